@@ -1,0 +1,18 @@
+/* The bounds of the stream. The writer stays within them, and a reader counts a frame that goes
+ * past one as damaged. */
+#ifndef FORMAT_LIMITS_H
+#define FORMAT_LIMITS_H
+
+enum {
+    FORMAT_VERSION = 1,
+    FORMAT_MAX_PAYLOAD_BYTES = 4 << 20,      /* of one frame, as stored */
+    FORMAT_MAX_INFLATED_BYTES = 4 << 20,     /* of one frame's records */
+    FORMAT_MAX_SEGMENT_BYTES = 32 << 20,     /* of one segment's records */
+    FORMAT_MAX_FRAME_SAMPLES = 1 << 16,      /* in one record */
+    FORMAT_MAX_TABLE_ENTRIES = 1 << 20,      /* of each table of a segment */
+    FORMAT_MAX_STRING_BYTES = 16 * 1024 - 1, /* the writer cuts longer ones */
+    FORMAT_MAX_STACK_DEPTH = 4096,           /* the writer marks deeper stacks as cut */
+    FORMAT_MAX_CPUS = 4096,
+};
+
+#endif
