@@ -2,6 +2,11 @@
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+PYTHON ?= python3
+
+# Targets that do much work use every core, unless -j says otherwise.
+PARALLEL_MAKE = $(MAKE) --no-print-directory --output-sync=target \
+	$(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
