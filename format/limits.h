@@ -3,6 +3,11 @@
 #ifndef FORMAT_LIMITS_H
 #define FORMAT_LIMITS_H
 
+#include <stdint.h>
+
+#define FORMAT_MAX_TIME_NS (UINT64_C(1) << 58) /* nine years, for any time or duration */
+#define FORMAT_MAX_PERIOD_NS UINT64_C(60000000000)
+
 enum {
     FORMAT_VERSION = 1,
     FORMAT_MAX_PAYLOAD_BYTES = 4 << 20,      /* of one frame, as stored */

@@ -7,6 +7,10 @@
 
 #include "format/record.h"
 
+enum {
+    SCHEMA_TYPE_LIMIT = 64
+}; /* above every known record type */
+
 enum field_kind {
     FIELD_U32,
     FIELD_U64,
@@ -43,5 +47,7 @@ const struct schema *schema_of(uint64_t type);
 uint64_t schema_number(const struct record *record, const struct schema_field *field);
 /* The value of a string or pointer field; for a FIELD_IDENTITY, its address. */
 const void *schema_pointer(const struct record *record, const struct schema_field *field);
+void schema_set_number(struct record *record, const struct schema_field *field, uint64_t value);
+void schema_set_pointer(struct record *record, const struct schema_field *field, const void *value);
 
 #endif

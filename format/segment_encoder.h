@@ -1,0 +1,58 @@
+/* Encodes the records of one segment, a frame at a time. Private to format/. */
+#ifndef FORMAT_SEGMENT_ENCODER_H
+#define FORMAT_SEGMENT_ENCODER_H
+
+#include "base/hash_map.h"
+#include "format/coding.h"
+#include "format/column.h"
+
+enum {
+    MOST_COLUMNS = 5
+};
+
+/* The rows of a columnar record that wait for the end of the frame. */
+struct pending_rows {
+    struct buffer columns[MOST_COLUMNS];
+    size_t count;
+};
+
+/* A table whose entries are numbered from 1 in the order of their first use. */
+struct entry_table {
+    struct hash_map numbers;
+    uint32_t count;
+    struct pending_rows pending;
+};
+
+/* A zeroed encoder is at the start of a segment. */
+struct segment_encoder {
+    struct entry_table definitions[DEFINITION_KINDS];
+    struct entry_table leaves;
+    struct entry_table call_sites;
+    struct entry_table callers;
+    struct pending_rows samples;
+    struct buffer leading;  /* the records that tables and samples rest on */
+    struct buffer trailing; /* those that may rest on tables */
+    struct buffer body;     /* of the record being encoded */
+    ARRAY(const struct record_frame *) frames;
+    ARRAY(struct cpu_history) cpus;
+    struct field_history history;
+    uint64_t period_ns;
+    uint64_t highest_leaf;
+    uint64_t highest_call_site;
+    uint64_t highest_caller;
+    bool failed; /* memory ran out */
+};
+
+void segment_encoder_deinit(struct segment_encoder *encoder);
+/* Starts a new segment and keeps the storage. Nothing may be pending. */
+void segment_encoder_reset(struct segment_encoder *encoder);
+
+void segment_encoder_put(struct segment_encoder *encoder, const struct record *record);
+/* The bytes that segment_encoder_finish_frame would give, but for a few record headers. */
+size_t segment_encoder_pending_bytes(const struct segment_encoder *encoder);
+/* The entries of all tables together. */
+size_t segment_encoder_entries(const struct segment_encoder *encoder);
+/* Moves what is pending to `draft`. False when memory ran out at any point. */
+bool segment_encoder_finish_frame(struct segment_encoder *encoder, struct frame_draft *draft);
+
+#endif
