@@ -23,6 +23,7 @@ LINT_STAMPS := $(LINTED_C:%=$(LINT)/%.style) $(TIDIED_C:%=$(LINT)/%.tidy) \
 lint: ## check the style and the rule on folders; FILES="PATH.." for some files only
 	$(if $(filter command line,$(origin FILES)),$(foreach path,$(FILES), \
 		$(if $(wildcard $(path)),,$(error $(path): no such file or folder))))
+	@$(INSTALL_PACKAGES) build test lint
 	+@$(PARALLEL_MAKE) --keep-going lint-checks
 
 lint-checks: lint-python $(LINT_STAMPS)
