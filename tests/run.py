@@ -2,7 +2,7 @@
 """Runs cmocka programs and unittest modules side by side, and ends with `N passed, N failed`.
 
 Each cmocka program and each unittest class is one job in a process of its own. PI_BUILD names
-the build folder.
+the build folder. A class with `arches` is one job for each of those boards that PI_BOARDS lists.
 """
 import argparse
 import dataclasses
@@ -42,6 +42,10 @@ class Job:
     suite: str
     name: str  # a program, or MODULE.CLASS
     tests: list[str] = dataclasses.field(default_factory=list)  # unittest's names
+    arch: str = ""
+
+    def label(self, text: str) -> str:
+        return f"[{self.arch}] {text}" if self.arch else text
 
 
 def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -52,6 +56,13 @@ def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
             yield item
 
 
+def arches_of(test: unittest.TestCase) -> list[str]:
+    chosen = os.environ.get("PI_BOARDS", "").split()
+    if not hasattr(test, "arches"):
+        return [""]
+    return [arch for arch in test.arches if arch in chosen or not chosen]
+
+
 def find_jobs(suite: str, patterns: list[str]) -> list[Job]:
     def wanted(name: str) -> bool:
         return not patterns or any(fnmatch.fnmatch(name, f"*{word}*") for word in patterns)
@@ -60,18 +71,20 @@ def find_jobs(suite: str, patterns: list[str]) -> list[Job]:
     if suite == "unit":
         return [Job(suite, path.stem) for path in sorted(folder.glob("*_test.c"))
                 if wanted(path.stem)]
-    jobs: dict[str, Job] = {}
+    jobs: dict[tuple[str, str], Job] = {}
     sys.path.insert(0, str(folder))
     for path in sorted(folder.glob("test_*.py")):
         try:
             tests = flatten(unittest.defaultTestLoader.loadTestsFromModule(__import__(path.stem)))
-            names = [test.id() for test in tests if type(test).__module__ == path.stem]
+            found = [(test.id(), arch) for test in tests if type(test).__module__ == path.stem
+                     for arch in arches_of(test)]
         except Exception:  # as a job of its own, the module fails with its traceback
-            names = [path.stem]
+            found = [(path.stem, "")]
         sys.modules.pop(path.stem, None)  # another suite may have a module of this name
-        for name in filter(wanted, names):
+        for name, arch in found:
             group = name.rpartition(".")[0] or name
-            jobs.setdefault(group, Job(suite, group)).tests.append(name)
+            if wanted(name):
+                jobs.setdefault((group, arch), Job(suite, group, arch=arch)).tests.append(name)
     return list(jobs.values())
 
 
@@ -154,7 +167,7 @@ class Runner:
                 words = [sys.executable, str(ROOT / "tests/run.py"), "--inside", str(verdict)]
                 words, folder = words + job.tests, ROOT / "tests" / job.suite
             env = {**os.environ, **sanitizer_environment(scratch / "sanitizer"),
-                   "PI_BUILD": str(BUILD), "CMOCKA_MESSAGE_OUTPUT": "stdout"}
+                   "PI_BUILD": str(BUILD), "PI_ARCH": job.arch, "CMOCKA_MESSAGE_OUTPUT": "stdout"}
             try:
                 with log.open("ab") as out:
                     fault = self.wait(subprocess.Popen(
@@ -173,6 +186,8 @@ class Runner:
             outcome.failures.append(f"{job.name}: a sanitizer reported an error")
         if not outcome.failures and (fault or not (outcome.passed or outcome.skips)):
             outcome.failures.append(f"{job.name}: {fault or 'ran no test'}")
+        outcome.failures = [job.label(failure) for failure in outcome.failures]
+        outcome.skips = [job.label(skip) for skip in outcome.skips]
         outcome.output = "\n".join([output, *reports])
         outcome.seconds = time.monotonic() - started
         return outcome
@@ -187,7 +202,7 @@ def run_jobs(jobs: list[Job], width: int) -> list[Outcome]:
             for future in as_completed(futures):
                 job, outcome = futures[future], future.result()
                 print(f"{'FAIL' if outcome.failures else 'ok':4} {outcome.seconds:6.1f} s  "
-                      f"{job.suite}/{job.name}", flush=True)
+                      f"{job.suite}/{job.name} {job.arch}".rstrip(), flush=True)
                 if outcome.failures:
                     print(outcome.output, flush=True)
                 outcomes.append(outcome)
