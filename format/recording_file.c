@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@
 #include "base/prefix.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "base/user.h"
 
 enum {
     MOST_DIGITS = 18,
@@ -140,17 +141,11 @@ static int check_replaceable(const struct recording_file *file, struct error *er
 
 static void give_to_sudo_user(int fd)
 {
-    const char *user_text = getenv("SUDO_UID");
-    const char *group_text = getenv("SUDO_GID");
-    uint64_t user = 0;
-    uint64_t group = 0;
+    uid_t user = 0;
+    gid_t group = 0;
 
-    if (geteuid() != 0 || !user_text || !quantity_parse_count(user_text, &user))
-        return;
-    if (!group_text || !quantity_parse_count(group_text, &group))
-        group = (gid_t)-1;
     /* A FAT card has no owners, and the recording is no worse for that. */
-    if (fchown(fd, (uid_t)user, (gid_t)group) < 0)
+    if (user_behind_sudo(&user, &group) && fchown(fd, user, group) < 0)
         errno = 0;
 }
 

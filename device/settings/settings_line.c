@@ -1,0 +1,156 @@
+#include "device/settings/settings_line.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static const char no_break_space[] = "\xc2\xa0";
+
+/* The curly ones come with text that passed through a word processor. */
+static const struct quote {
+    const char *open;
+    const char *close;
+} quotes[] = {
+    { "\"", "\"" },
+    { "'", "'" },
+    { "\xe2\x80\x9c", "\xe2\x80\x9d" },
+    { "\xe2\x80\x98", "\xe2\x80\x99" },
+};
+
+static char *trim_blanks(char *text)
+{
+    const size_t width = strlen(no_break_space);
+
+    for (;;) {
+        text = text_trim(text);
+        if (text_starts_with(text, no_break_space))
+            text += width;
+        else if (text_ends_with(text, no_break_space))
+            text[strlen(text) - width] = '\0';
+        else
+            return text;
+    }
+}
+
+static bool starts_comment(const char *text)
+{
+    return *text == '#' || *text == ';';
+}
+
+static const struct quote *opening_quote(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(quotes); i++) {
+        if (text_starts_with(text, quotes[i].open))
+            return &quotes[i];
+    }
+    return NULL;
+}
+
+/* The value ends at the first closing quote that only a comment follows. */
+static int parse_quoted(char *text, const struct quote *quote, struct settings_line *out,
+                        struct error *err)
+{
+    char *value = text + strlen(quote->open);
+
+    for (char *end = strstr(value, quote->close); end; end = strstr(end + 1, quote->close)) {
+        const char *rest = end + strlen(quote->close);
+        rest += strspn(rest, " \t");
+        if (*rest == '\0' || starts_comment(rest)) {
+            *end = '\0';
+            out->value = value;
+            out->comment = rest;
+            return 0;
+        }
+    }
+    return error_set(err, "the value of %s has no closing quote at its end; add one",
+                     out->setting->name);
+}
+
+/* A comment needs a blank before it, as '#' is at home in a prefix. */
+static void parse_bare(char *text, struct settings_line *out)
+{
+    if (starts_comment(text) && isblank((unsigned char)text[1])) {
+        out->comment = text;
+        return;
+    }
+    for (char *at = text; *at; at++) {
+        if (isblank((unsigned char)*at) && starts_comment(at + 1)) {
+            *at = '\0';
+            out->comment = at + 1;
+            break;
+        }
+    }
+    out->value = trim_blanks(text);
+}
+
+int settings_line_parse(char *line, struct settings_line *out, struct error *err)
+{
+    *out = (struct settings_line){ .value = "", .comment = "" };
+    line = trim_blanks(line);
+    if (*line == '\0' || starts_comment(line) || (*line == '[' && strchr(line, ']')))
+        return 0;
+
+    char *equals = strchr(line, '=');
+    if (!equals)
+        return error_set(err, "'%.60s' has no '='; write key = value, or start a comment with #",
+                         line);
+    *equals = '\0';
+    const char *key = trim_blanks(line);
+    out->setting = settings_find(key + strspn(key, "-"));
+    if (!out->setting)
+        return error_set(err, "there is no setting '%.60s'; 'piprof --help' lists them", key);
+
+    char *text = trim_blanks(equals + 1);
+    const struct quote *quote = opening_quote(text);
+    if (quote)
+        return parse_quoted(text, quote, out, err);
+    parse_bare(text, out);
+    return 0;
+}
+
+static void put_text(struct buffer *out, const char *text)
+{
+    buffer_put(out, text, strlen(text));
+}
+
+static bool reads_back(const struct setting *setting, const char *quote, const char *value)
+{
+    char line[SETTING_TEXT_BYTES + 64];
+    struct settings_line parsed;
+    struct error unused;
+
+    text_format(line, sizeof line, "%s = %s%s%s #", setting->name, quote, value, quote);
+    return settings_line_parse(line, &parsed, &unused) == 0 && strcmp(parsed.value, value) == 0;
+}
+
+static void put_line(const struct setting *setting, const char *value, const char *comment,
+                     struct buffer *out)
+{
+    const char *quote = "";
+
+    if (*value ? !reads_back(setting, "", value) : *comment != '\0')
+        quote = reads_back(setting, "\"", value) ? "\"" : "'";
+    put_text(out, setting->name);
+    put_text(out, *value || *quote ? " = " : " =");
+    put_text(out, quote);
+    put_text(out, value);
+    put_text(out, quote);
+    put_text(out, *comment ? "  " : "");
+    put_text(out, comment);
+    put_text(out, "\n");
+}
+
+void settings_line_format(const struct settings *settings, const struct setting *setting,
+                          const char *comment, struct buffer *out)
+{
+    const struct setting_text value = settings_get(settings, setting);
+    const char *list = value.text;
+    struct setting_text item;
+
+    settings_next_item(&list, &item);
+    put_line(setting, item.text, comment, out);
+    while (settings_next_item(&list, &item))
+        put_line(setting, item.text, "", out);
+}

@@ -1,0 +1,205 @@
+/* The rows of the settings table. A new setting is a field of struct settings and a row here. */
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/prefix.h"
+#include "device/settings/settings.h"
+
+#define AT(field) offsetof(struct settings, field)
+
+#define TRACE(key, field, menu_label, start, text)                                                 \
+    {                                                                                              \
+        .name = (key), .label = (menu_label), .help = (text), .initial = (start),                  \
+        .type = SETTING_SWITCH, .page = PAGE_TRACING, .offset = AT(field)                          \
+    }
+
+#define TRACE_INTERVAL(key, field, menu_label, start, text)                                        \
+    {                                                                                              \
+        .name = (key), .label = (menu_label), .placeholder = "MS", .help = (text),                 \
+        .initial = (start), .type = SETTING_NUMBER, .page = PAGE_ADVANCED, .offset = AT(field),    \
+        .min = 1, .max = 3600000                                                                   \
+    }
+
+static const char *const sampler_choices[] = {
+    [SAMPLER_AUTO] = "auto",
+    [SAMPLER_PERF] = "perf",
+    [SAMPLER_PTRACE] = "ptrace",
+    NULL,
+};
+
+static int check_pids(const char *text, struct error *err)
+{
+    uint32_t pids[SETTINGS_MOST_PIDS];
+
+    if (*text && settings_parse_pids(text, pids) == 0)
+        return error_set(err, "pid '%s' is not valid; give up to %d process numbers, as in 412,587",
+                         text, SETTINGS_MOST_PIDS);
+    return 0;
+}
+
+static int check_counter(const char *text, struct error *err)
+{
+    const char *equals = strchr(text, '=');
+
+    if (!equals || equals == text || equals[1] == '\0')
+        return error_set(err, "counter '%s' is not valid; give NAME=FILE", text);
+    return 0;
+}
+
+static const struct setting table[] = {
+    {
+        .name = "pid",
+        .label = "Process ids",
+        .placeholder = "PID[,PID]",
+        .help = "Record these processes instead of the whole system",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_TARGET,
+        .offset = AT(pids),
+        .check = check_pids,
+    },
+    {
+        .name = "process",
+        .label = "Process name",
+        .placeholder = "NAME",
+        .help = "Record the processes of this name, or wait for one",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_TARGET,
+        .offset = AT(process),
+    },
+    {
+        .name = "interval",
+        .label = "Interval (ms)",
+        .placeholder = "MS",
+        .help = "Milliseconds between samples, 1 to 10000",
+        .initial = "1",
+        .type = SETTING_NUMBER,
+        .page = PAGE_TRACING,
+        .offset = AT(interval_ms),
+        .min = 1,
+        .max = 10000,
+    },
+    TRACE("binaries", binaries, "Dynamic binaries", "on", "Record which binary is mapped where"),
+    TRACE("calls", calls, "Function calls", "off", "Record the call stack of each sample"),
+    TRACE("off-cpu", off_cpu, "Off-CPU time", "off", "Record where and how long threads wait"),
+    TRACE("memory", memory, "Memory", "off", "Record the memory of processes and the system"),
+    TRACE("priority", priority, "Thread priority", "off", "Record each thread's priority"),
+    TRACE("power", power, "Power", "off", "Record voltage, current and charge"),
+    TRACE("buttons", buttons, "Buttons and touch", "off", "Record key presses and touches"),
+    TRACE("counters", counters, "Counters", "off",
+          "Record frequency, temperature, interrupts and GPU"),
+    {
+        .name = "prefix",
+        .label = "File prefix",
+        .placeholder = "TEXT",
+        .help = "Start of the file name; # becomes the next number",
+        .initial = PREFIX_DEFAULT,
+        .type = SETTING_TEXT,
+        .page = PAGE_OUTPUT,
+        .offset = AT(prefix),
+        .check = prefix_check,
+    },
+    {
+        .name = "dir",
+        .label = "Folder",
+        .placeholder = "DIR",
+        .help = "Folder for recordings, if not the current one",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_OUTPUT,
+        .offset = AT(dir),
+    },
+    {
+        .name = "duration",
+        .label = "Stop after",
+        .placeholder = "TIME",
+        .help = "Stop after this long: 250ms, 5s, 2m",
+        .initial = "off",
+        .type = SETTING_TIME,
+        .page = PAGE_OUTPUT,
+        .offset = AT(duration_ns),
+        .min = NS_PER_MS,
+    },
+    {
+        .name = "max-size",
+        .label = "Stop at size",
+        .placeholder = "SIZE",
+        .help = "Stop before the file outgrows this: 500K, 20M",
+        .initial = "off",
+        .type = SETTING_SIZE,
+        .page = PAGE_OUTPUT,
+        .offset = AT(max_size_bytes),
+        .min = 2048,
+    },
+    TRACE_INTERVAL("memory-interval", memory_interval_ms, "Memory every (ms)", "250",
+                   "Milliseconds between memory readings"),
+    TRACE_INTERVAL("priority-interval", priority_interval_ms, "Priority every (ms)", "3000",
+                   "Milliseconds between priority readings"),
+    TRACE_INTERVAL("power-interval", power_interval_ms, "Power every (ms)", "250",
+                   "Milliseconds between power readings"),
+    TRACE_INTERVAL("counter-interval", counter_interval_ms, "Counters every (ms)", "250",
+                   "Milliseconds between counter readings"),
+    {
+        .name = "counter",
+        .label = "Own counters",
+        .placeholder = "NAME=FILE",
+        .help = "Record the number in this file; repeatable",
+        .initial = "",
+        .type = SETTING_LIST,
+        .page = PAGE_ADVANCED,
+        .offset = AT(counter_list),
+        .check = check_counter,
+    },
+    {
+        .name = "log",
+        .label = "Logs",
+        .placeholder = "FILE",
+        .help = "Turn this log's new lines into marks; repeatable",
+        .initial = "",
+        .type = SETTING_LIST,
+        .page = PAGE_ADVANCED,
+        .offset = AT(log_list),
+    },
+    {
+        .name = "key-names",
+        .label = "Name typed keys",
+        .help = "Store which letter and digit keys were pressed",
+        .initial = "off",
+        .type = SETTING_SWITCH,
+        .page = PAGE_ADVANCED,
+        .offset = AT(key_names),
+    },
+    {
+        .name = "unwind-dir",
+        .label = "Unwind rules",
+        .placeholder = "DIR",
+        .help = "Folder of rule files from piview mksym",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_ADVANCED,
+        .offset = AT(unwind_dir),
+    },
+    {
+        .name = "sampler",
+        .label = "Sampler",
+        .placeholder = "KIND",
+        .help = "auto, perf or ptrace",
+        .initial = "auto",
+        .type = SETTING_CHOICE,
+        .page = PAGE_ADVANCED,
+        .offset = AT(sampler),
+        .choices = sampler_choices,
+    },
+};
+
+size_t settings_count(void)
+{
+    return COUNT_OF(table);
+}
+
+const struct setting *settings_at(size_t index)
+{
+    return &table[index];
+}
