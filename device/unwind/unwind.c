@@ -1,9 +1,16 @@
 #include "device/unwind/unwind.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "device/unwind/binaries.h"
+#include "device/unwind/fallback.h"
+#include "device/unwind/walk.h"
 
 struct unwinder {
     struct unwind_host host;
+    struct binaries *binaries;
+    struct rule_cache cache;
 };
 
 struct unwinder *unwind_open(const struct unwind_host *host, const char *rule_dir,
@@ -11,35 +18,124 @@ struct unwinder *unwind_open(const struct unwind_host *host, const char *rule_di
 {
     struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 
-    (void)rule_dir;
-    if (!unwinder) {
-        error_no_memory(err);
-        return NULL;
+    if (unwinder) {
+        unwinder->host = *host;
+        unwinder->binaries = binaries_open(host, rule_dir);
+        if (unwinder->binaries)
+            return unwinder;
     }
-    unwinder->host = *host;
-    return unwinder;
+    unwind_close(unwinder);
+    error_no_memory(err);
+    return NULL;
 }
 
 void unwind_close(struct unwinder *unwinder)
 {
+    if (unwinder)
+        binaries_close(unwinder->binaries);
     free(unwinder);
+}
+
+void unwind_forget_binary(struct unwinder *unwinder, uint32_t binary)
+{
+    binaries_forget(unwinder->binaries, binary);
+}
+
+static enum unwind_end end_of(enum step_result result)
+{
+    return result == STEP_NEEDS_STACK ? UNWIND_CUT_STACK : UNWIND_CUT_NO_RULE;
+}
+
+/* Moves `frame` and `place` on to the caller, or returns false and says why not. */
+static bool climb(struct walk *walk, struct step_frame *frame, struct walk_place *place,
+                  enum unwind_end *end)
+{
+    const unsigned sp = rule_abi_of(walk->machine)->sp;
+    const uint64_t callee_sp = frame->values[sp];
+    const bool in_call = !frame->interrupted;
+    uint8_t kind = place->rule->kind;
+
+    if (kind == RULE_NONE) {
+        *end = UNWIND_CUT_NO_RULE;
+        return fallback_step(walk, frame, place);
+    }
+    if (!(frame->known & rule_bit(sp))) {
+        fallback_recover_sp(place->rule, frame);
+        kind = RULE_CHECKED;
+    }
+    const enum step_result result = step_apply(place->rule, &walk->stack, frame);
+    *end = end_of(result);
+    if (result != STEP_DONE)
+        return false;
+    /* A thread that is started with a return address of 0 has no other mark of its root. */
+    if (kind == RULE_TRUSTED && in_call && frame->pc == 0) {
+        *end = UNWIND_WHOLE;
+        return false;
+    }
+    /* A handler that runs on a stack of its own leaves the interrupted one out of reach. */
+    if (frame->interrupted && frame->values[sp] <= callee_sp)
+        walk->stack = (struct step_stack){ 0 };
+    if (!walk_locate(walk, frame->pc, frame->interrupted, place))
+        return false;
+    if (frame->interrupted || walk_is_plausible_caller(place))
+        return true;
+    return kind == RULE_TRUSTED && (place->rule->kind == RULE_ROOT || !place->readable);
+}
+
+/* Signal trampolines and planted roots are entered at their address, with no call before it. */
+static struct unwind_frame frame_at(const struct walk_place *place, bool interrupted)
+{
+    return (struct unwind_frame){ .address = place->address,
+                                  .handle = place->mapping.handle,
+                                  .returns = !interrupted && place->rule->kind != RULE_SIGNAL &&
+                                             (place->follows_call || !place->readable) };
+}
+
+static struct step_frame first_frame(const struct unwind_registers *registers)
+{
+    static const uint32_t sampled[RULE_MACHINE_COUNT] = {
+        [RULE_MACHINE_AMD64] = 0xffff,
+        [RULE_MACHINE_ARM64] = UINT32_MAX,
+        [RULE_MACHINE_ARM] = 0x7fff,
+    };
+    struct step_frame frame = { .machine = (enum rule_machine)registers->machine,
+                                .interrupted = true,
+                                .known = sampled[registers->machine],
+                                .pc = registers->pc };
+
+    memcpy(frame.values, registers->values, sizeof(frame.values));
+    return frame;
 }
 
 struct unwind_result unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
                                   struct unwind_frame *frames, size_t capacity)
 {
-    struct unwind_mapping mapping;
+    struct step_frame frame = first_frame(sample->registers);
+    struct walk walk = {
+        .host = &unwinder->host,
+        .binaries = unwinder->binaries,
+        .cache = &unwinder->cache,
+        .process = sample->process,
+        .machine = frame.machine,
+        .stack = { sample->stack, sample->stack_size, sample->registers->sp },
+    };
+    struct unwind_result result = { .end = UNWIND_CUT_NO_RULE };
+    struct walk_place place;
 
-    (void)capacity;
-    frames[0] = (struct unwind_frame){ .address = sample->registers->pc };
-    if (unwinder->host.find_mapping(unwinder->host.context, sample->process, frames[0].address,
-                                    &mapping))
-        frames[0].handle = mapping.handle;
-    return (struct unwind_result){ .count = 1, .end = UNWIND_CUT_NO_RULE };
-}
-
-void unwind_forget_binary(struct unwinder *unwinder, uint32_t binary)
-{
-    (void)unwinder;
-    (void)binary;
+    if (!walk_locate(&walk, frame.pc, true, &place)) {
+        frames[result.count++] = (struct unwind_frame){ .address = frame.pc };
+        return result;
+    }
+    do {
+        if (result.count == capacity) {
+            result.end = UNWIND_CUT_DEPTH;
+            break;
+        }
+        frames[result.count++] = frame_at(&place, frame.interrupted);
+        if (place.rule->kind == RULE_ROOT) {
+            result.end = UNWIND_WHOLE;
+            break;
+        }
+    } while (walk.machine != RULE_MACHINE_NONE && climb(&walk, &frame, &place, &result.end));
+    return result;
 }

@@ -33,6 +33,8 @@ struct unwind_host {
     /* A new readable descriptor of the binary, which the unwinder closes, or -1. It may be asked
      * for again later, as only a few stay open. `process` has the binary mapped. */
     int (*open_binary)(void *context, void *process, uint32_t binary);
+    /* Takes one line about a rule file that cannot be used. May be NULL. */
+    void (*warn)(void *context, const char *text);
 };
 
 struct unwind_sample {
