@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/sorted.h"
+
 enum {
     ENCODING_FORMAT = 0x0f,
     ENCODING_BASE = 0x70,
@@ -191,16 +193,6 @@ static bool load_eh_frame(struct table *table, size_t limit)
     return !fields.failed && version == 1 && load_table(table, address, limit);
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct elf_range *a = left;
-    const struct elf_range *b = right;
-
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    return (a->size < b->size) - (a->size > b->size);
-}
-
 bool elf_ranges_read(struct elf_ranges *ranges, struct elf_image *image, size_t limit)
 {
     const struct elf_segment *exidx =
@@ -214,7 +206,7 @@ bool elf_ranges_read(struct elf_ranges *ranges, struct elf_image *image, size_t 
     if (done && exidx && load_table(&table, exidx->address, MIN_OF(exidx->file_size, limit)))
         done = add_exidx(ranges, &table);
     buffer_deinit(&table.content);
-    ARRAY_SORT(&ranges->list, compare_ranges);
+    ARRAY_SORT(&ranges->list, sorted_compare);
     return done;
 }
 
@@ -225,18 +217,10 @@ void elf_ranges_deinit(struct elf_ranges *ranges)
 
 const struct elf_range *elf_ranges_find(const struct elf_ranges *ranges, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = ranges->list.count;
+    const size_t rank = SORTED_RANK(&ranges->list, address);
 
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (ranges->list.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    if (rank == 0)
         return NULL;
-    const struct elf_range *range = &ranges->list.items[low - 1];
+    const struct elf_range *range = &ranges->list.items[rank - 1];
     return address - range->address < range->size ? range : NULL;
 }

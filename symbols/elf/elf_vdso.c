@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sorted.h"
 #include "symbols/elf/elf_ranges.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/text/symbol_name.h"
@@ -132,14 +133,6 @@ static bool add_ranges(struct elf_vdso *vdso, const struct elf_symbols *symbols,
     return true;
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-    const struct elf_vdso_function *a = left;
-    const struct elf_vdso_function *b = right;
-
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
 bool elf_vdso_init(struct elf_vdso *vdso, const void *bytes, size_t size)
 {
     struct elf_ranges ranges = { 0 };
@@ -152,7 +145,7 @@ bool elf_vdso_init(struct elf_vdso *vdso, const void *bytes, size_t size)
     elf_symbols_init(&symbols, &image, SHT_DYNSYM, MAX_TABLE_BYTES);
     const bool done = elf_ranges_read(&ranges, &image, MAX_TABLE_BYTES) &&
                       add_exports(vdso, &symbols) && add_ranges(vdso, &symbols, &ranges);
-    ARRAY_SORT(&vdso->functions, compare_functions);
+    ARRAY_SORT(&vdso->functions, sorted_compare);
     elf_ranges_deinit(&ranges);
     elf_symbols_deinit(&symbols);
     elf_image_deinit(&image);

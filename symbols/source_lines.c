@@ -1,0 +1,126 @@
+#include "symbols/source_lines.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "symbols/binutils.h"
+
+struct source_lines {
+    bfd *file;
+    asymbol **symbols; /* only for a kernel module, whose DWARF has yet to be relocated */
+};
+
+/* libbfd would print its complaints about a broken file over the screen. */
+static void ignore_error(const char *format, va_list arguments)
+{
+    (void)format;
+    (void)arguments;
+}
+
+static void ignore_assertion(const char *format, const char *version, const char *file, int line)
+{
+    (void)format;
+    (void)version;
+    (void)file;
+    (void)line;
+}
+
+static void start_libbfd(void)
+{
+    static bool started;
+
+    if (started)
+        return;
+    started = true;
+    bfd_init();
+    bfd_set_error_handler(ignore_error);
+    bfd_set_assert_handler(ignore_assertion);
+}
+
+/* The multi-architecture libbfd has several readers for some machines, and any of them will do. */
+static bool recognise(bfd *file)
+{
+    char **readers = NULL;
+
+    if (bfd_check_format_matches(file, bfd_object, &readers))
+        return true;
+    const bool chosen = bfd_get_error() == bfd_error_file_ambiguously_recognized && readers &&
+                        bfd_find_target(readers[0], file) && bfd_check_format(file, bfd_object);
+    free((void *)readers);
+    return chosen;
+}
+
+static bool is_module(const struct source_lines *source)
+{
+    return !(bfd_get_file_flags(source->file) & (EXEC_P | DYNAMIC));
+}
+
+static bool read_symbols(struct source_lines *source)
+{
+    const long size = bfd_get_symtab_upper_bound(source->file);
+
+    source->symbols = size > 0 ? (asymbol **)malloc((size_t)size) : NULL;
+    return source->symbols && bfd_canonicalize_symtab(source->file, source->symbols) >= 0;
+}
+
+struct source_lines *source_lines_open(const char *path)
+{
+    struct source_lines *source = calloc(1, sizeof *source);
+
+    if (!source)
+        return NULL;
+    start_libbfd();
+    source->file = bfd_openr(path, NULL);
+    if (source->file) {
+        source->file->flags |= BFD_DECOMPRESS;
+        if (recognise(source->file) && (!is_module(source) || read_symbols(source)))
+            return source;
+    }
+    source_lines_close(source);
+    return NULL;
+}
+
+void source_lines_close(struct source_lines *source)
+{
+    if (!source)
+        return;
+    if (source->file)
+        bfd_close(source->file);
+    free((void *)source->symbols);
+    free(source);
+}
+
+static asection *section_at(const struct source_lines *source, uint64_t address)
+{
+    if (is_module(source))
+        return bfd_get_section_by_name(source->file, ".text");
+    for (asection *section = source->file->sections; section; section = section->next) {
+        if ((section->flags & SEC_CODE) && address - section->vma < section->size)
+            return section;
+    }
+    return NULL;
+}
+
+size_t source_lines_find(struct source_lines *source, uint64_t address,
+                         struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH])
+{
+    asection *section = section_at(source, address);
+    const char *function = NULL;
+    const char *file = NULL;
+    unsigned line = 0;
+    size_t count = 0;
+
+    if (!section ||
+        !bfd_find_nearest_line(source->file, section, source->symbols,
+                               is_module(source) ? address : address - section->vma, &file,
+                               &function, &line) ||
+        !file || line == 0)
+        return 0;
+    do {
+        lines[count++] = (struct resolver_line){ .function = function ? function : "",
+                                                 .file = file ? file : "",
+                                                 .line = line };
+    } while (count < RESOLVER_MAX_INLINE_DEPTH &&
+             bfd_find_inliner_info(source->file, &file, &function, &line));
+    return count;
+}
