@@ -6,6 +6,8 @@
 #include "symbols/elf/elf_image.h"
 #include "symbols/text/listing.h"
 
+#define ELF_FILE_BROKEN "broken ELF file"
+
 enum {
     ELF_FILE_MAX_TABLE_BYTES = 1 << 30
 };

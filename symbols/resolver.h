@@ -55,8 +55,10 @@ struct resolver_binary {
 /* The binary's number, from 1; 0 when memory runs out. Every call adds a new binary. */
 uint32_t resolver_add_binary(struct resolver *resolver, const struct resolver_binary *binary);
 /* For a binary that is restated with more known. False when memory runs out. */
-bool resolver_update_binary(struct resolver *resolver, uint32_t binary,
+bool resolver_update_binary(struct resolver *resolver, uint32_t number,
                             const struct resolver_binary *description);
+
+#define RESOLVER_UNNAMED_PREFIX "+0x"
 
 struct resolver_line {
     const char *function; /* the inlined function, or in the last level the real one; may be "" */
@@ -64,11 +66,12 @@ struct resolver_line {
     uint32_t line;
 };
 
-/* What a recording carries. Of names that overlap the later wins; "" marks an unnamed function.
+/* What a recording carries. Of names that overlap the later wins; "" marks an unnamed function,
+ * and so does RESOLVER_UNNAMED_PREFIX followed by the function's link-time address in hex.
  * False when memory runs out. */
-bool resolver_add_name(struct resolver *resolver, uint32_t binary, uint64_t offset, uint64_t size,
+bool resolver_add_name(struct resolver *resolver, uint32_t number, uint64_t offset, uint64_t size,
                        const char *name);
-bool resolver_add_line(struct resolver *resolver, uint32_t binary, uint64_t offset, uint32_t depth,
+bool resolver_add_line(struct resolver *resolver, uint32_t number, uint64_t offset, uint32_t depth,
                        const struct resolver_line *line);
 
 struct resolver_function {
@@ -82,12 +85,12 @@ struct resolver_function {
 };
 
 /* False when nothing is known to be there: show [unknown]. Pass a return address less one. */
-bool resolver_find(struct resolver *resolver, uint32_t binary, uint64_t offset,
+bool resolver_find(struct resolver *resolver, uint32_t number, uint64_t offset,
                    struct resolver_function *function);
 
 /* All the functions of a binary, named or not, by rising address. */
-size_t resolver_function_count(struct resolver *resolver, uint32_t binary);
-struct resolver_function resolver_function_at(struct resolver *resolver, uint32_t binary,
+size_t resolver_function_count(struct resolver *resolver, uint32_t number);
+struct resolver_function resolver_function_at(struct resolver *resolver, uint32_t number,
                                               size_t index);
 
 enum {
@@ -96,7 +99,7 @@ enum {
 
 /* Fills `lines` with the source position and then each call site through which it was inlined,
  * and returns their count: 0 without debug information. The first call for a binary is slow. */
-size_t resolver_lines(struct resolver *resolver, uint32_t binary, uint64_t offset,
+size_t resolver_lines(struct resolver *resolver, uint32_t number, uint64_t offset,
                       struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH]);
 
 struct resolver_instruction {
@@ -108,7 +111,7 @@ struct resolver_instruction {
 
 /* Calls `visit` for each instruction of the function that holds `offset`; `visit` may ask for
  * lines. Fails, with the remedy, when the code or a disassembler for it is not at hand. */
-int resolver_disassemble(struct resolver *resolver, uint32_t binary, uint64_t offset,
+int resolver_disassemble(struct resolver *resolver, uint32_t number, uint64_t offset,
                          void (*visit)(void *context, const struct resolver_instruction *),
                          void *context, struct error *err);
 
@@ -134,6 +137,6 @@ struct resolver_account {
     size_t attempt_count;
 };
 
-struct resolver_account resolver_account(struct resolver *resolver, uint32_t binary);
+struct resolver_account resolver_account(struct resolver *resolver, uint32_t number);
 
 #endif

@@ -1,4 +1,5 @@
-/* Symbian's build files, .oby, .iby and .pkg, which say what each binary is called on the device. */
+/* Symbian's build files, .oby, .iby and .pkg, which say what each binary is called on the device.
+ */
 #include <string.h>
 #include <strings.h>
 
