@@ -41,5 +41,9 @@ bool code_is_stub(const struct rule_span *code, enum instruction_set set, uint64
 enum instruction_set code_arm_set_at(const struct rule_span *code, uint64_t address);
 /* Whether constants, which the code before it loads, start at the address. */
 bool code_is_arm_literal(const struct rule_span *code, enum instruction_set set, uint64_t address);
+/* How many cases a FLOW_TABLE is certain to have, by the comparison that guards it. */
+unsigned code_thumb_table_size(const struct rule_span *code, const struct instruction *jump);
+/* False in the middle of a wide instruction. */
+bool code_starts_thumb_instruction(const struct rule_span *code, uint64_t address);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "device/unwind/exidx.h"
 #include "device/unwind/trace_state.h"
 
@@ -81,21 +80,16 @@ static bool resume_path(struct search *search)
     return true;
 }
 
-/* The table ends where its nearest case begins. */
 static void fork_table(struct search *search, const struct instruction *jump)
 {
+    const struct rule_span *code = search->site->code;
+    const unsigned size = code_thumb_table_size(code, jump);
     const uint64_t table = jump->address + jump->size;
-    uint64_t end = table + (uint64_t)MAX_TABLE_CASES * jump->table_width;
     uint32_t halves;
 
-    for (uint64_t place = table; place < end; place += jump->table_width) {
-        if (!rule_span_number_at(search->site->code, place, jump->table_width, &halves))
-            return;
-        const uint64_t target = table + 2 * (uint64_t)halves;
-        if (target <= place)
-            return;
-        end = MIN_OF(end, target);
-        fork_path(search, target);
+    for (uint64_t i = 0; i < size && i < MAX_TABLE_CASES; i++) {
+        if (rule_span_number_at(code, table + i * jump->table_width, jump->table_width, &halves))
+            fork_path(search, table + 2 * (uint64_t)halves);
     }
 }
 
@@ -320,7 +314,7 @@ static uint64_t start_of_prologue(const struct code_site *site, uint64_t push, u
 bool trace_from_prologue(const struct code_site *site, struct rule *out)
 {
     enum {
-        MAX_CANDIDATES = 3 /* constants and halves of wide instructions can look like a push */
+        MAX_CANDIDATES = 3 /* constants can look like a push */
     };
     const struct rule_abi *abi = rule_abi_of(site->image->machine);
     const unsigned step = site->set == SET_THUMB ? 2 : 4;
@@ -330,7 +324,9 @@ bool trace_from_prologue(const struct code_site *site, struct rule *out)
         struct instruction instruction;
         if (!instruction_decode(site->code, site->set, site->address - back, &instruction))
             return false;
-        if (!pushes_link(&instruction, abi))
+        if (!pushes_link(&instruction, abi) ||
+            (site->set == SET_THUMB &&
+             !code_starts_thumb_instruction(site->code, instruction.address)))
             continue;
         if (trace_from_entry(site, start_of_prologue(site, instruction.address, step), out))
             return true;
