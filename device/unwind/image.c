@@ -4,7 +4,6 @@
 
 #include <elf.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/array.h"
 
@@ -155,29 +154,6 @@ static void load_eh_frame(struct image *image, const struct layout *layout,
     build_index(frames, MAX_INDEXED_ENTRIES, &image->eh_frame_rows);
 }
 
-static struct rule_span inflate_section(const struct rule_span *section, size_t word,
-                                        struct buffer *out)
-{
-    struct buffer packed = { 0 };
-    uint8_t *room =
-        section->size <= MAX_INFLATED_BYTES ? buffer_reserve(&packed, (size_t)section->size) : NULL;
-
-    if (!room)
-        return (struct rule_span){ 0 };
-    struct cursor fields = rule_span_peek(section, 0, room, (size_t)section->size);
-    const uint32_t method = (uint32_t)cursor_le(&fields, word);
-    const uint64_t size = cursor_le(&fields, word);
-    cursor_take(&fields, word); /* ch_addralign */
-    if (!fields.failed && method == ELFCOMPRESS_ZLIB && size <= MAX_INFLATED_BYTES) {
-        uLongf inflated = (uLongf)size;
-        uint8_t *to = buffer_reserve(out, (size_t)size);
-        if (to && uncompress(to, &inflated, fields.at, fields.left) == Z_OK)
-            out->size = inflated;
-    }
-    buffer_deinit(&packed);
-    return rule_span_of_memory(out->bytes, out->size);
-}
-
 static void load_debug_frame(struct image *image, const struct layout *layout)
 {
     struct section section;
@@ -185,7 +161,8 @@ static void load_debug_frame(struct image *image, const struct layout *layout)
     if (!find_section(layout, ".debug_frame", &section))
         return;
     if (section.flags & SHF_COMPRESSED)
-        section.bytes = inflate_section(&section.bytes, layout->word, &image->inflated);
+        section.bytes =
+            rule_span_inflate(&section.bytes, layout->word, MAX_INFLATED_BYTES, &image->inflated);
     image->debug_frame = (struct rule_frames){ .entries = section.bytes,
                                                .word_size = (uint8_t)layout->word,
                                                .debug = true };

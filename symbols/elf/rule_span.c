@@ -1,8 +1,10 @@
 #include "symbols/elf/rule_span.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -136,4 +138,27 @@ bool rule_span_number_at(const struct rule_span *span, uint64_t address, size_t 
 
     *out = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
     return read;
+}
+
+struct rule_span rule_span_inflate(const struct rule_span *section, size_t word_size,
+                                   size_t max_bytes, struct buffer *out)
+{
+    struct buffer packed = { 0 };
+    uint8_t *room =
+        section->size <= max_bytes ? buffer_reserve(&packed, (size_t)section->size) : NULL;
+
+    if (!room)
+        return (struct rule_span){ 0 };
+    struct cursor fields = rule_span_peek(section, 0, room, (size_t)section->size);
+    const uint32_t method = (uint32_t)cursor_le(&fields, word_size);
+    const uint64_t size = cursor_le(&fields, word_size);
+    cursor_take(&fields, word_size); /* ch_addralign */
+    if (!fields.failed && method == ELFCOMPRESS_ZLIB && size <= max_bytes) {
+        uLongf inflated = (uLongf)size;
+        uint8_t *to = buffer_reserve(out, (size_t)size);
+        if (to && uncompress(to, &inflated, fields.at, fields.left) == Z_OK)
+            out->size = inflated;
+    }
+    buffer_deinit(&packed);
+    return rule_span_of_memory(out->bytes, out->size);
 }

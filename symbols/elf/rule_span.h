@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 
 /* A run of bytes in a file or in memory. It owns nothing, and a zeroed span is empty. */
@@ -38,5 +39,10 @@ struct cursor rule_span_peek(const struct rule_span *span, uint64_t position, vo
 /* A little-endian number of at most 4 bytes at a link-time address. */
 bool rule_span_number_at(const struct rule_span *span, uint64_t address, size_t width,
                          uint32_t *out);
+
+/* The contents of a compressed ELF section, kept in the empty buffer `out`. An empty span when the
+ * section is damaged or has more than `max_bytes`. */
+struct rule_span rule_span_inflate(const struct rule_span *section, size_t word_size,
+                                   size_t max_bytes, struct buffer *out);
 
 #endif
