@@ -58,7 +58,7 @@ const char *elf_file_init(struct elf_file *file, const char *path)
         const bool is_elf =
             elf_image_read(image, 0, magic, sizeof magic) && memcmp(magic, ELFMAG, SELFMAG) == 0;
         file_close(&image->fd);
-        return is_elf ? ELF_FILE_BROKEN : "not an ELF file";
+        return is_elf ? ELF_FILE_BROKEN : ELF_FILE_NOT_ELF;
     }
     elf_image_read_sections(image);
     file->build_id = elf_identity_image_build_id(image);

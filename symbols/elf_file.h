@@ -7,6 +7,7 @@
 #include "symbols/text/listing.h"
 
 #define ELF_FILE_BROKEN "broken ELF file"
+#define ELF_FILE_NOT_ELF "not an ELF file"
 
 enum {
     ELF_FILE_MAX_TABLE_BYTES = 1 << 30

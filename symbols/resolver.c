@@ -43,7 +43,7 @@ const char *resolver_warning(const struct resolver *resolver, size_t index)
     return index < resolver->warnings.count ? resolver->warnings.items[index] : NULL;
 }
 
-static void forget_naming(struct naming *naming)
+void resolver_forget_naming(struct naming *naming)
 {
     functions_deinit(&naming->functions);
     source_lines_close(naming->lines);
@@ -54,7 +54,7 @@ static void forget_naming(struct naming *naming)
 static void forget_searches(struct resolver *resolver)
 {
     for (size_t i = 0; i < resolver->binaries.count; i++)
-        forget_naming(&resolver->binaries.items[i]->naming);
+        resolver_forget_naming(&resolver->binaries.items[i]->naming);
     resolver->rom_indexed = false;
 }
 
@@ -193,7 +193,7 @@ bool resolver_update_binary(struct resolver *resolver, uint32_t number,
     if (kept.kind != old->kind || kept.path != old->path || kept.arch != old->arch ||
         kept.kernel_text != old->kernel_text || kept.load_address != old->load_address ||
         memcmp(&kept.identity, &old->identity, sizeof kept.identity) != 0) {
-        forget_naming(&binary->naming);
+        resolver_forget_naming(&binary->naming);
         resolver->rom_indexed &= kept.symbian;
     }
     binary->description = kept;

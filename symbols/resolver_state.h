@@ -71,6 +71,9 @@ void resolver_warn(struct resolver *resolver, const char *kept_text);
 struct binary *resolver_binary_of(const struct resolver *resolver, uint32_t number);
 struct binary *resolver_searched_binary(struct resolver *resolver, uint32_t number);
 
+/* Frees what the search found, so that the next question searches again. */
+void resolver_forget_naming(struct naming *naming);
+
 /* search.c */
 void search_binary(struct resolver *resolver, struct binary *binary);
 void search_note(struct resolver *resolver, struct binary *binary, const char *place,

@@ -189,7 +189,8 @@ static enum listing_kind kind_of_line(const char *original, bool after_from)
         return LISTING_GNU_MAP;
     if (symbol_line_parse_nm(line, &symbol))
         return LISTING_NM;
-    if (after_from && (text_starts_with(line, "Identity") || symbol_line_parse_jit(line, &symbol)))
+    if (after_from && (text_starts_with(symbol_line_skip_blanks(line), "Kind") ||
+                       symbol_line_parse_jit(line, &symbol)))
         return LISTING_ROM;
     return listing_parse_rename(line, &rename) ? LISTING_BUILD_FILE : LISTING_UNKNOWN;
 }

@@ -66,6 +66,7 @@ static bool parse_kind(struct listing_binary *binary, char *text)
         char *rest = after_word(text, listing_placement_word(placement));
         if (rest) {
             binary->placement = placement;
+            binary->from_mksym = true;
             binary->stripped = after_word(rest, "stripped") != NULL;
             return true;
         }
@@ -171,7 +172,7 @@ static void add_symbol(struct listing_parser *parser, struct listing_binary *bin
         .address = line->address, .size = line->size, .name = line->name, .sized = line->size > 0
     };
 
-    if (!listing_binary_has_identity(binary) && !keeps_symbian_symbol(binary, line))
+    if (!binary->from_mksym && !keeps_symbian_symbol(binary, line))
         return;
     if (line->name[0] == LISTING_UNNAMED[0] && strcmp(line->name, LISTING_UNNAMED) == 0)
         symbol.name = "";
