@@ -151,7 +151,8 @@ static bool add_file(struct firmware *firmware, const char *path, const char *de
         .placement = elf_file_placement(&file),
         .has_code = file.has_code,
         .build_id = file.build_id,
-        .checksum = file.has_code ? elf_identity_image_checksum(&file.image) : (struct identity){ 0 },
+        .checksum =
+            file.has_code ? elf_identity_image_checksum(&file.image) : (struct identity){ 0 },
     };
     const bool has_layout = elf_file_layout(&file).count > 0;
     elf_file_deinit(&file);
@@ -200,7 +201,8 @@ static int add_folder(struct firmware *firmware, const char *path, struct error 
     while (length > 1 && path[length - 1] == '/')
         length--;
     firmware->root = resolver_keep_format(firmware->resolver, "%.*s", (int)length, path);
-    if (file_tree_walk(firmware->root, (struct file_tree_visitor){ visit_file, firmware }, err) < 0 ||
+    if (file_tree_walk(firmware->root, (struct file_tree_visitor){ visit_file, firmware }, err) <
+            0 ||
         file_tree_walk(firmware->root, (struct file_tree_visitor){ visit_link, firmware }, err) < 0)
         return -1;
     if (firmware->found == 0)
@@ -221,8 +223,9 @@ int firmware_add(struct firmware *firmware, const char *path, struct error *err)
     if (!add_file(firmware, path, path))
         return error_no_memory(err);
     if (firmware->found == 0)
-        return error_set(err, "%s: not a whole ELF program, library or kernel, nor a System.map; "
-                              "give one of those, or the firmware's root folder",
+        return error_set(err,
+                         "%s: not a whole ELF program, library or kernel, nor a System.map; "
+                         "give one of those, or the firmware's root folder",
                          path);
     return catalog_add_file(&firmware->resolver->catalog, path, err);
 }
@@ -307,9 +310,10 @@ int firmware_write(struct firmware *firmware, FILE *out, const char *unwind_dir,
     *totals = (struct firmware_totals){ 0 };
     for (size_t i = 0; i < firmware->members.count; i++) {
         const struct member *member = &firmware->members.items[i];
-        const struct resolver_binary description = {
-            .kind = RESOLVER_FILE, .path = member->path, .identity = *identity_of(member), .arch = ""
-        };
+        const struct resolver_binary description = { .kind = RESOLVER_FILE,
+                                                     .path = member->path,
+                                                     .identity = *identity_of(member),
+                                                     .arch = "" };
         struct binary *binary = resolver_searched_binary(
             firmware->resolver, resolver_add_binary(firmware->resolver, &description));
         if (!binary)

@@ -1,8 +1,11 @@
 #include "symbols/source_lines.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "symbols/binutils.h"
 
 struct source_lines {
@@ -50,6 +53,22 @@ static bool recognise(bfd *file)
     return chosen;
 }
 
+/* While it tries its readers, libbfd 2.40 goes round the error handler to standard error. */
+static bool recognise_quietly(bfd *file)
+{
+    int saved = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    int nowhere = saved < 0 ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+    if (nowhere >= 0)
+        dup2(nowhere, STDERR_FILENO);
+    const bool recognised = recognise(file);
+    if (nowhere >= 0)
+        dup2(saved, STDERR_FILENO);
+    file_close(&nowhere);
+    file_close(&saved);
+    return recognised;
+}
+
 static bool is_module(const struct source_lines *source)
 {
     return !(bfd_get_file_flags(source->file) & (EXEC_P | DYNAMIC));
@@ -73,7 +92,7 @@ struct source_lines *source_lines_open(const char *path)
     source->file = bfd_openr(path, NULL);
     if (source->file) {
         source->file->flags |= BFD_DECOMPRESS;
-        if (recognise(source->file) && (!is_module(source) || read_symbols(source)))
+        if (recognise_quietly(source->file) && (!is_module(source) || read_symbols(source)))
             return source;
     }
     source_lines_close(source);

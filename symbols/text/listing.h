@@ -51,7 +51,7 @@ struct listing_binary {
     enum placement placement;
     uint64_t base;        /* the address of the first byte of code, from which Symbian counts */
     uint64_t kernel_text; /* the address of _stext, or 0 */
-    bool from_mksym; /* only then are the next five stated */
+    bool from_mksym;      /* only then are the next five stated */
     struct identity build_id;
     struct identity checksum;
     struct code_layout layout;

@@ -37,7 +37,6 @@ static void add_symbol(struct listing_parser *parser, struct listing_binary *bin
     if (!line->module && line->name[0] == '_' && strcmp(line->name, "_stext") == 0) {
         binary->placement = PLACEMENT_KERNEL;
         binary->kernel_text = line->address;
-        symbol.rank = 2;
     }
     listing_add_symbol(parser, binary, symbol);
 }

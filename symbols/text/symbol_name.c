@@ -12,7 +12,7 @@ bool symbol_name_is_marker(const char *name)
     return name[0] == '.' && name[1] == 'L';
 }
 
-static bool is_boundary(const char *name)
+bool symbol_name_is_boundary(const char *name)
 {
     static const char *const names[] = { "_text", "_stext", "_etext", "_sinittext", "_einittext" };
 
@@ -33,8 +33,8 @@ static size_t underscores(const char *name)
 
 int symbol_name_compare(const char *a, const char *b)
 {
-    if (is_boundary(a) != is_boundary(b))
-        return is_boundary(a) ? 1 : -1;
+    if (symbol_name_is_boundary(a) != symbol_name_is_boundary(b))
+        return symbol_name_is_boundary(a) ? 1 : -1;
     if (underscores(a) != underscores(b))
         return underscores(a) < underscores(b) ? -1 : 1;
     if (strlen(a) != strlen(b))

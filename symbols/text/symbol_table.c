@@ -76,6 +76,8 @@ static bool replaces(const struct symbol *later, const struct symbol *earlier, e
         return later->name != NULL;
     if (later->sized != earlier->sized)
         return later->sized;
+    if (symbol_name_is_boundary(later->name) != symbol_name_is_boundary(earlier->name))
+        return symbol_name_is_boundary(earlier->name);
     if (later->rank != earlier->rank)
         return later->rank < earlier->rank;
     return rule == ALIAS_LAST_LISTED || symbol_name_compare(later->name, earlier->name) < 0;
