@@ -138,6 +138,7 @@ int profile_add_symbols(struct profile *profile, enum symbol_source kind, const 
                         struct error *err);
 /* `rule` is OLD=NEW: source files under the folder OLD are looked for under NEW. */
 int profile_add_source_map(struct profile *profile, const char *rule, struct error *err);
+int profile_check_source_map(const char *rule, struct error *err);
 /* Where the source file is on this machine, after the first rule that fits. */
 const char *profile_source_path(struct profile *profile, const char *file);
 
@@ -158,6 +159,9 @@ const struct source_line *profile_line(const struct profile *profile, uint32_t i
 /* Tells of damage, loss, the recorder's notices and refused symbols, one line each. */
 void profile_warnings(struct profile *profile, void (*warn)(void *context, const char *text),
                       void *context);
+
+/* For a measure of which a profile has nothing: the piprof option that records it. */
+const char *measure_remedy(enum measure measure);
 
 /* The words of the command line: "function", "off-cpu". */
 const char *key_name(enum key key);

@@ -1,7 +1,7 @@
 /* Queries: a filter picks samples into a selection, from which every table, tree and export is
  * made. Making a selection passes over the samples, so keep it until the filter or
- * profile_generation changes. Functions that return bool or a pointer fail only for lack of
- * memory. */
+ * profile_generation changes. What is made from a selection outlives it. Functions that return bool
+ * or a pointer fail only for lack of memory. */
 #ifndef ANALYZER_MODEL_QUERY_H
 #define ANALYZER_MODEL_QUERY_H
 
@@ -54,6 +54,10 @@ struct filter {
     struct transform transforms[FILTER_MAX_TRANSFORMS];
     size_t transform_count;
 };
+
+/* The filter's times, brought within the profile's. */
+void filter_times(const struct filter *filter, const struct profile *profile, uint64_t *from_ns,
+                  uint64_t *to_ns);
 
 struct amount {
     uint64_t weight; /* in the measure's unit; shares are made from this */

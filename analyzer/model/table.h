@@ -18,8 +18,12 @@ enum column_type {
     COLUMN_ADDRESS, /* 0x4d2, for scripts too */
     COLUMN_PERCENT, /* 12.3% */
     COLUMN_POINTS,  /* +12.3 */
+    COLUMN_MARGIN,  /* 12.3 */
     COLUMN_SECONDS, /* 1.234 */
     COLUMN_REAL,
+    COLUMN_LIST, /* words with commas between; an array in JSON */
+    COLUMN_NOTE, /* a long text, best shown under its row */
+    COLUMN_FLAG, /* 0 or 1, as "no" or "yes"; for scripts, false or true */
 };
 
 struct column {
@@ -63,6 +67,7 @@ void table_deinit(struct table *table);
 void table_add_columns(struct table *table, const struct column *columns, size_t count);
 /* Starts a row of empty cells, which the table_put functions fill from the left. */
 void table_add_row(struct table *table, uint64_t tag);
+void table_put_cell(struct table *table, struct cell cell);
 void table_put_empty(struct table *table);
 /* Borrows `text`. */
 void table_put_text(struct table *table, const char *text);
@@ -75,6 +80,8 @@ void table_put_seconds(struct table *table, uint64_t time_ns);
 
 size_t table_rows(const struct table *table);
 const struct cell *table_cell(const struct table *table, size_t row, size_t column);
+/* 0 for a cell that holds no number. */
+double cell_number(const struct cell *cell);
 /* -1 when there is none of that name. */
 int table_find_column(const struct table *table, const char *name);
 /* Keeps the order of equal rows. Tags move with their rows. */

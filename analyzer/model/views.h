@@ -17,7 +17,9 @@ struct table_view {
     const char *remedy; /* for an empty table: the piprof option that would fill it */
     bool grouped;       /* it takes a grouping */
     /* Fills an empty table, and sets its `failed` when memory runs out. A row's tag is its index
-     * in profile_events for "buttons" and "marks", and else its time where it has one. */
+     * in profile_events for "buttons" and "marks", in profile_code_maps for "maps", and of its
+     * series (SERIES_RSS, SERIES_POWER, SERIES_COUNTER) for the summaries; its thread for "energy";
+     * and else its time where it has one. */
     void (*fill)(struct table *table, const struct view_request *request);
 };
 
@@ -29,11 +31,18 @@ const struct table_view *table_view_find(const char *name);
 /* NULL past the last. */
 const struct table_view *table_view_at(size_t index);
 
+/* Says why a view has no rows, and what would give it some. */
+void table_view_explain_empty(const struct table_view *view, const struct view_request *request,
+                              char *out, size_t size);
+
 /* The "load" view of groups that the caller has. A row's tag is its index in `groups`. */
 void view_load_of(struct table *table, struct selection *selection, const struct grouping *grouping,
                   const struct groups *groups);
 
 /* What `piview info` shows: a column for each fact, and one row. */
 void view_info(struct table *table, struct profile *profile, size_t recording);
+/* The same, where the facts about samples are of those that pass a filter. */
+void view_info_filtered(struct table *table, struct profile *profile, size_t recording,
+                        const struct filter *filter);
 
 #endif
