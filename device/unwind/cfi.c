@@ -204,6 +204,25 @@ static bool read_register(Dwarf_Frame *frame, unsigned number, const struct cfi_
     return count > 0 || !ops;
 }
 
+/* A frame includes its saved return address. glibc's lazy binding on arm64 forgets the 16 bytes
+ * that the stub pushed, which would show the caller twice. */
+static void enclose_return_address(struct rule *rule)
+{
+    enum {
+        STUB_BYTES = 16
+    };
+    const struct rule_value place = rule->return_address;
+
+    if (place.kind != RULE_LOAD || place.base != RULE_CFA || place.offset != STUB_BYTES - 8)
+        return;
+    rule->cfa = rule_value_plus(rule->cfa, STUB_BYTES);
+    rule->return_address.offset -= STUB_BYTES;
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].base == RULE_CFA && rule->saved[i].offset > INT32_MIN + STUB_BYTES)
+            rule->saved[i].offset -= STUB_BYTES;
+    }
+}
+
 static bool read_rule(Dwarf_Frame *frame, unsigned return_register, const struct cfi_place *place,
                       struct rule *out)
 {
@@ -224,6 +243,8 @@ static bool read_rule(Dwarf_Frame *frame, unsigned return_register, const struct
         read_register(frame, number, place, &value);
         rule_save(out, number, value);
     }
+    if (place->machine == RULE_MACHINE_ARM64)
+        enclose_return_address(out);
     return out->cfa.kind != RULE_UNKNOWN && out->return_address.kind != RULE_UNKNOWN;
 }
 

@@ -114,6 +114,8 @@ static void decode_arithmetic(uint32_t word, struct instruction *out)
                                  signed_if(operation == OP_SUB, amount));
     } else if (!immediate && operation == OP_MOV && bits_of(word, 4, 8) == 0) {
         instruction_set_arm_move(out, to, word & 15, 0);
+    } else if ((word & 0x0ffff000) == 0x008ff000) { /* add pc, pc: take the table's first entry */
+        instruction_set_branch(out, FLOW_BRANCH, PC_AHEAD);
     } else if (to == ARM_PC) {
         out->flow = FLOW_STOP;
     } else {

@@ -1,16 +1,20 @@
 #include "device/unwind/trace.h"
 
+#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/unwind/exidx.h"
 #include "device/unwind/trace_state.h"
 
 enum {
-    MAX_STEPS = 2048,
+    MAX_STEPS = 4096,
     VISITED_SLOTS = 2 * MAX_STEPS,
-    MAX_PATHS = 48,
+    MAX_PATHS = 160,
     MAX_TABLE_CASES = 32,
-    PROLOGUE_REACH_BYTES = 8192,
+    PROLOGUE_REACH_BYTES = 16384,
+    LONGEST_PROLOGUE_BYTES = 96,
+    MAX_PROLOGUES = 3, /* tried for one site, since constants can look like one */
     PROGRAM_ENTRY_BYTES = 160,
 };
 
@@ -225,10 +229,11 @@ static bool run_search(struct search *search)
 /* NULL when memory runs out; the caller frees it. */
 static struct search *start_search(const struct code_site *site, uint64_t address)
 {
-    struct search *search = calloc(1, sizeof(*search));
+    struct search *search = malloc(sizeof(*search));
 
     if (!search)
         return NULL;
+    memset(search, 0, offsetof(struct search, waiting));
     search->site = site;
     search->current.address = address;
     search->current.assumed = CONDITION_ALWAYS;
@@ -282,56 +287,77 @@ static bool lowers_sp(const struct instruction *instruction, const struct rule_a
            instruction->condition == CONDITION_ALWAYS;
 }
 
-static bool pushes_link(const struct instruction *instruction, const struct rule_abi *abi)
+static bool saves_link(const struct instruction *instruction, const struct rule_abi *abi)
 {
-    for (size_t i = 0; i < instruction->transfer.count; i++) {
-        if (instruction->transfer.registers[i] == abi->lr)
-            return !instruction->transfer.loads && lowers_sp(instruction, abi);
-    }
-    return false;
+    const struct instruction_transfer *transfer = &instruction->transfer;
+
+    return !transfer->loads && transfer->base == abi->sp &&
+           memchr(transfer->registers, abi->lr, transfer->count);
 }
 
-/* Functions with variable or split arguments make room for them before they push the link. */
-static uint64_t start_of_prologue(const struct code_site *site, uint64_t push, unsigned step)
+static unsigned alignment_of(const struct code_site *site)
 {
-    enum {
-        REACH_INSTRUCTIONS = 6
-    };
-    uint64_t start = push;
+    return site->set == SET_THUMB ? 2 : 4;
+}
 
-    for (uint64_t i = 1; i <= REACH_INSTRUCTIONS; i++) {
+static bool is_boundary(const struct code_site *site, uint64_t address)
+{
+    return site->set != SET_THUMB || code_starts_thumb_instruction(site->code, address);
+}
+
+/* The first instruction that lowers sp on the way to the one that saves the link, or 0. */
+static uint64_t start_of_prologue(const struct code_site *site, uint64_t save)
+{
+    uint64_t start = 0;
+
+    for (uint64_t back = 0; back <= LONGEST_PROLOGUE_BYTES; back += alignment_of(site)) {
         struct instruction instruction;
-        if (!instruction_decode(site->code, site->set, push - i * step, &instruction))
+        if (!instruction_decode(site->code, site->set, save - back, &instruction))
+            break;
+        if (!is_boundary(site, instruction.address))
+            continue;
+        if (instruction.flow != FLOW_NEXT)
             break;
         if (lowers_sp(&instruction, rule_abi_of(site->image->machine)))
             start = instruction.address;
-        if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_STUB)
-            break;
     }
     return start;
 }
 
+/* The start of a function is also reached from one before it that ends with a call. */
+static bool precedes_prologue(const struct code_site *site)
+{
+    const struct rule_abi *abi = rule_abi_of(site->image->machine);
+    struct instruction instruction;
+
+    for (uint64_t ahead = 0; ahead <= LONGEST_PROLOGUE_BYTES; ahead += instruction.size) {
+        if (!instruction_decode(site->code, site->set, site->address + ahead, &instruction) ||
+            (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH_OR_NOT))
+            break;
+        if (saves_link(&instruction, abi))
+            return true;
+    }
+    return false;
+}
+
 bool trace_from_prologue(const struct code_site *site, struct rule *out)
 {
-    enum {
-        MAX_CANDIDATES = 3 /* constants can look like a push */
-    };
     const struct rule_abi *abi = rule_abi_of(site->image->machine);
-    const unsigned step = site->set == SET_THUMB ? 2 : 4;
-    unsigned candidates = 0;
+    unsigned tries = 0;
 
-    for (uint64_t back = step; back <= PROLOGUE_REACH_BYTES; back += step) {
+    if (!site->returns && precedes_prologue(site))
+        return false;
+    for (uint64_t back = alignment_of(site); back <= PROLOGUE_REACH_BYTES && tries < MAX_PROLOGUES;
+         back += alignment_of(site)) {
         struct instruction instruction;
         if (!instruction_decode(site->code, site->set, site->address - back, &instruction))
             return false;
-        if (!pushes_link(&instruction, abi) ||
-            (site->set == SET_THUMB &&
-             !code_starts_thumb_instruction(site->code, instruction.address)))
+        if (!saves_link(&instruction, abi) || !is_boundary(site, instruction.address))
             continue;
-        if (trace_from_entry(site, start_of_prologue(site, instruction.address, step), out))
+        const uint64_t start = start_of_prologue(site, instruction.address);
+        if (start && trace_from_entry(site, start, out))
             return true;
-        if (++candidates == MAX_CANDIDATES)
-            return false;
+        tries += start != 0;
     }
     return false;
 }

@@ -28,27 +28,33 @@ static struct rule_value load(const struct trace_state *state, struct rule_value
     return index < state->slot_count ? state->slots[index].value : rule_value_load(place);
 }
 
-/* Only what a caller could want back takes up a slot: preserved registers, the link and sp. */
-static bool is_worth_keeping(const struct rule_abi *abi, struct rule_value value)
+/* Only what a caller could want back takes up a slot: preserved registers, the link and sp, and
+ * what an epilogue has restored before a tail call. */
+static bool is_worth_keeping(const struct trace_state *state, unsigned number)
 {
+    const struct rule_abi *abi = state->abi;
+    const struct rule_value value = state->values[number];
     const uint32_t wanted = abi->preserved | rule_bit(abi->lr) | rule_bit(abi->sp);
 
+    if (number == abi->lr || value.kind == RULE_LOAD)
+        return wanted & rule_bit(number);
     return value.kind == RULE_SUM && value.offset == 0 && (wanted & rule_bit(value.base));
 }
 
-static void store(struct trace_state *state, struct rule_value place, struct rule_value value,
-                  bool pushes)
+/* False when the link is lost, so that a later load would seem to find an older one. */
+static bool store(struct trace_state *state, struct rule_value place, unsigned number, bool pushes)
 {
     const size_t index = find_slot(state, place);
 
     if (place.kind != RULE_SUM)
-        return;
+        return true;
     if (index == state->slot_count) {
-        if (index == TRACE_MAX_SLOTS || !(pushes || is_worth_keeping(state->abi, value)))
-            return;
+        if (index == TRACE_MAX_SLOTS || !(pushes || is_worth_keeping(state, number)))
+            return number != state->abi->lr;
         state->slot_count++;
     }
-    state->slots[index] = (struct trace_slot){ .place = place, .value = value };
+    state->slots[index] = (struct trace_slot){ .place = place, .value = state->values[number] };
+    return true;
 }
 
 static void assign(struct trace_state *state, unsigned number, struct rule_value value)
@@ -69,9 +75,9 @@ static bool transfer_words(struct trace_state *state, const struct instruction *
         if (number < RULE_REGISTERS && transfer->loads) {
             assign(state, number, load(state, place));
         } else if (number < RULE_REGISTERS) {
-            if (number == state->abi->lr && state->link_spent)
+            if ((number == state->abi->lr && state->link_spent) ||
+                !store(state, place, number, pushes))
                 return false;
-            store(state, place, state->values[number], pushes);
         }
         place = rule_value_plus(place, state->abi->word_size);
     }

@@ -9,7 +9,7 @@
 #include "device/unwind/instruction.h"
 
 enum {
-    TRACE_MAX_SLOTS = 16
+    TRACE_MAX_SLOTS = 24
 };
 
 struct trace_slot {

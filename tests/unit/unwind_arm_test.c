@@ -148,6 +148,15 @@ static void a_stub_is_passed_through(void **state)
         assert_called_by_inner(f, AT(place), 1024);
 }
 
+static void a_jump_into_unrolled_code_is_followed(void **state)
+{
+    struct fixture *f = mixed_chain(state);
+
+    /* and r3, r2, #56; add pc, pc, r3; nop; bx lr */
+    fixture_code(f, EXTRA, "e2023038 e08ff003 e320f000 e12fff1e");
+    assert_called_by_inner(f, AT(EXTRA), 1024);
+}
+
 static void a_conditional_epilogue_is_one_of_two_paths(void **state)
 {
     struct fixture *f = mixed_chain(state);
@@ -237,6 +246,36 @@ static void arm64_stubs_and_signal_frames_need_no_tables(void **state)
     ASSERT_STACK(f, UNWIND_WHOLE, AT(LEAF), AT(TABLES), AT(EXTRA + 4), AT(IN_INNER), AT(IN_ROOT));
 }
 
+static void a_prologue_may_save_the_link_after_making_room(void **state)
+{
+    struct fixture *f = arm64_chain(state, TABLE_NONE);
+
+    /* sub sp, sp, #32; str x30, [sp, #8]; bl LEAF; back to the call */
+    fixture_code(f, INNER, "d10083ff f90007fe 9400000e 17ffffff");
+    fixture_unwind(f, AT(LEAF), 1024);
+    ASSERT_STACK(f, UNWIND_WHOLE, AT(LEAF), AT(IN_INNER), AT(IN_ROOT));
+}
+
+static void a_tail_call_may_save_the_link_elsewhere(void **state)
+{
+    struct fixture *f = arm64_chain(state, TABLE_NONE);
+
+    /* ldp x29, x30, [sp], #32; then sub sp; str x30, [sp]; ldr x30, [sp]; add sp; ret */
+    fixture_code(f, EXTRA, "a8c27bfd 14000001 d10043ff f90003fe f94003fe 910043ff d65f03c0");
+    fixture_unwind(f, AT(EXTRA), 1024);
+    ASSERT_STACK(f, UNWIND_WHOLE, AT(EXTRA), AT(IN_ROOT));
+}
+
+static void a_table_that_forgets_the_stubs_push_gives_no_repeat(void **state)
+{
+    struct fixture *f = arm64_chain(state, TABLE_EH_FRAME);
+
+    FIXTURE_DESCRIBE(f, EXTRA, 8, "\x11\x1e\x7f"); /* the link at 8 above the frame */
+    fixture_put(f, 1016, AT(IN_INNER));
+    fixture_unwind(f, AT(EXTRA), 1008);
+    ASSERT_STACK(f, UNWIND_WHOLE, AT(EXTRA), AT(IN_INNER), AT(IN_ROOT));
+}
+
 static void an_entry_function_without_an_end_gives_no_repeats(void **state)
 {
     struct fixture *f = arm64_chain(state, TABLE_EH_FRAME);
@@ -298,11 +337,15 @@ int main(void)
         FIXTURE_TEST(what_follows_a_last_call_is_not_taken_for_an_epilogue),
         FIXTURE_TEST(the_link_register_counts_only_if_its_call_leads_here),
         FIXTURE_TEST(a_stub_is_passed_through),
+        FIXTURE_TEST(a_jump_into_unrolled_code_is_followed),
         FIXTURE_TEST(a_conditional_epilogue_is_one_of_two_paths),
         FIXTURE_TEST(the_code_at_the_entry_point_is_a_root),
         FIXTURE_TEST(both_arm_signal_frames_are_known),
         FIXTURE_TEST(authentication_bits_are_removed),
         FIXTURE_TEST(arm64_stubs_and_signal_frames_need_no_tables),
+        FIXTURE_TEST(a_prologue_may_save_the_link_after_making_room),
+        FIXTURE_TEST(a_tail_call_may_save_the_link_elsewhere),
+        FIXTURE_TEST(a_table_that_forgets_the_stubs_push_gives_no_repeat),
         FIXTURE_TEST(an_entry_function_without_an_end_gives_no_repeats),
         FIXTURE_TEST(generated_code_is_left_through_its_frame_record),
         FIXTURE_TEST(random_code_and_tables_do_no_harm),
