@@ -1,0 +1,248 @@
+#include "analyzer/ui/graph.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/ui/names.h"
+#include "analyzer/ui/plot.h"
+#include "base/text.h"
+
+enum {
+    BASIC_SERIES_COUNT = 6, /* the colours that an 8-colour terminal can tell apart */
+    CAPTION_NAME_WIDTH = 40,
+};
+
+static size_t slot_of(const uint32_t *ids, size_t count, uint32_t id)
+{
+    size_t slot = 0;
+
+    while (slot < count && ids[slot] != id)
+        slot++;
+    return slot;
+}
+
+void legend_update(struct legend *legend, const uint32_t *ids, size_t count)
+{
+    const size_t slots = term_colours() == 256 ? TERM_SERIES_COUNT : BASIC_SERIES_COUNT;
+
+    count = MIN_OF(count, slots);
+    for (size_t i = 0; i < count; i++) {
+        if (slot_of(legend->ids, legend->count, ids[i]) < legend->count)
+            continue;
+        size_t slot = legend->count < slots ? legend->count++ : slots;
+        if (slot == slots) {
+            do
+                slot--;
+            while (slot_of(ids, count, legend->ids[slot]) < count);
+        }
+        legend->ids[slot] = ids[i];
+    }
+}
+
+uint8_t legend_colour(const struct legend *legend, uint32_t id)
+{
+    const size_t slot = slot_of(legend->ids, legend->count, id);
+
+    return slot < legend->count ? (uint8_t)(TERM_SERIES + slot) : TERM_MUTED;
+}
+
+static void drop(struct kept_timeline *kept)
+{
+    if (kept->valid)
+        timeline_deinit(&kept->timeline);
+    *kept = (struct kept_timeline){ 0 };
+}
+
+void graph_deinit(struct graph *graph)
+{
+    drop(&graph->all);
+    drop(&graph->part);
+}
+
+static bool is_current(const struct kept_timeline *kept, const struct kept_timeline *wanted)
+{
+    const struct timeline_request *a = &kept->request;
+    const struct timeline_request *b = &wanted->request;
+
+    return kept->valid && kept->stamp == wanted->stamp && kept->focus == wanted->focus &&
+           a->from_ns == b->from_ns && a->to_ns == b->to_ns && a->columns == b->columns &&
+           a->per_cpu == b->per_cpu && a->key == b->key && a->id_count == b->id_count &&
+           memcmp(kept->legend.ids, wanted->legend.ids, a->id_count * sizeof *a->ids) == 0;
+}
+
+/* The load of the current view, or of its stacks through `focus`. NULL when there is none. */
+static const struct timeline *timeline_for(struct ui *ui, enum key key, const struct legend *legend,
+                                           uint32_t focus, bool per_cpu)
+{
+    struct kept_timeline *kept = focus == ID_NONE ? &ui->graph.all : &ui->graph.part;
+    const struct time_range visible = axis_visible(ui);
+    const enum key table_key = view_table_key(ui->current);
+    struct filter filter = scope_filter(&ui->scope, table_key);
+    const struct kept_timeline wanted = {
+        .stamp = ui_stamp(ui) * (BY_COUNT + 1) + table_key,
+        .request = { visible.from_ns, visible.to_ns, (size_t)axis_columns(), per_cpu, key,
+                     kept->legend.ids, legend->count },
+        .legend = *legend,
+        .focus = focus,
+    };
+
+    if (is_current(kept, &wanted))
+        return &kept->timeline;
+    drop(kept);
+    if (focus != ID_NONE && filter.transform_count == FILTER_MAX_TRANSFORMS)
+        return NULL;
+    if (focus != ID_NONE)
+        filter.transforms[filter.transform_count++] =
+            (struct transform){ .kind = TRANSFORM_FOCUS, .id = focus };
+    *kept = wanted;
+    kept->valid = timeline_init(&kept->timeline, ui->profile, &filter, &kept->request);
+    return kept->valid ? &kept->timeline : NULL;
+}
+
+struct load_plot {
+    const struct timeline *all;
+    const struct timeline *part; /* drawn in front of `all`, or NULL */
+    uint8_t rest_colour;
+    double top; /* the load at the graph's full height */
+};
+
+static struct stack stack_at(const struct load_plot *plot, size_t lane, size_t column)
+{
+    const size_t rest = plot->all->layers - 1;
+    struct stack stack = { 0 };
+    double in_front = 0;
+
+    for (size_t layer = 0; layer < rest; layer++)
+        stack_add(&stack, timeline_load(plot->all, lane, column, layer) / plot->top,
+                  (uint8_t)(TERM_SERIES + layer));
+    if (plot->part && lane < plot->part->lanes)
+        in_front = timeline_load(plot->part, lane, column, 0);
+    stack_add(&stack, in_front / plot->top, TERM_SERIES + 1);
+    stack_add(&stack, (timeline_load(plot->all, lane, column, rest) - in_front) / plot->top,
+              plot->rest_colour);
+    return stack;
+}
+
+static struct quantity_text load_text(enum measure measure, double load)
+{
+    struct quantity_text out;
+
+    if (measure == MEASURE_HEAP)
+        return quantity_size((uint64_t)load);
+    if (measure == MEASURE_CPU)
+        text_format(out.text, sizeof out.text, "%.3g%%", load * 100);
+    else
+        text_format(out.text, sizeof out.text, "%.4g", load);
+    return out;
+}
+
+static void draw_lane(struct ui *ui, struct area area, const struct load_plot *plot, size_t lane)
+{
+    for (size_t column = 0; column < plot->all->columns; column++) {
+        const struct stack stack = stack_at(plot, lane, column);
+        const int at = AXIS_GUTTER + (int)column;
+        plot_column(ui, area, (int)column, &stack);
+        if (plot->all->flags[column] & TIMELINE_LOSS)
+            term_fill(area.row, at, 1, TERM_STYLE(.colour = TERM_BAD, .bold = true), "!");
+        else if (plot->all->flags[column] & TIMELINE_GAP)
+            term_fill(area.row + area.height / 2, at, 1, TERM_STYLE(.colour = TERM_MUTED), "/");
+    }
+}
+
+static int draw_load_caption(const struct ui *ui, int row, const struct timeline *timeline,
+                             size_t lanes_shown)
+{
+    static const char *const titles[MEASURE_COUNT] = {
+        [MEASURE_CPU] = "CPU load",
+        [MEASURE_OFF_CPU] = "Threads waiting",
+        [MEASURE_HEAP] = "Bytes allocated a second",
+    };
+    unsigned flags = 0;
+    char text[128];
+
+    text_copy(text, sizeof text, titles[ui->scope.base.measure]);
+    if (lanes_shown < timeline->lanes)
+        text_append(text, sizeof text, " on %zu of %zu CPUs", lanes_shown, timeline->lanes);
+    for (size_t i = 0; i < timeline->columns; i++)
+        flags |= timeline->flags[i];
+    if (flags & TIMELINE_LOSS)
+        text_append(text, sizeof text, "  ! samples lost");
+    if (flags & TIMELINE_GAP)
+        text_append(text, sizeof text, "  / not recorded");
+    return plot_caption(ui, row, 1, TERM_DEFAULT, text);
+}
+
+/* Returns how many lanes there was room for. */
+static size_t draw_load(struct ui *ui, struct area area, struct load_plot plot, bool per_cpu)
+{
+    const enum measure measure = ui->scope.base.measure;
+    const size_t lanes = MIN_OF(plot.all->lanes, (size_t)MAX_OF(area.height, 0));
+
+    plot.top = plot_round_up(plot.all->peak);
+    if (measure == MEASURE_CPU)
+        plot.top = per_cpu ? 1 : fmin(plot.top, 1);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        const struct area strip = area_take_top(&area, area.height / (int)(lanes - lane));
+        struct quantity_text top = load_text(measure, plot.top);
+        if (per_cpu)
+            text_format(top.text, sizeof top.text, "CPU %zu", lane);
+        plot_scale(strip, top.text, per_cpu ? "" : "0");
+        draw_lane(ui, strip, &plot, lane);
+    }
+    return lanes;
+}
+
+void graph_draw_rows(struct ui *ui, struct area area, enum key key, const struct legend *legend,
+                     uint32_t current)
+{
+    const struct legend only_current = { .ids = { current }, .count = current != ID_NONE };
+    const bool colours = term_colours() > 0;
+    const struct load_plot plot = {
+        .all = timeline_for(ui, key, colours ? legend : &only_current, ID_NONE, ui->graph.per_cpu),
+        .rest_colour = TERM_MUTED,
+    };
+    const int row = area_take_top(&area, 1).row;
+
+    if (!plot.all)
+        return;
+    const int column =
+        draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, ui->graph.per_cpu));
+    char text[64] = "solid: this row";
+    if (colours)
+        text_format(text, sizeof text, "by %s", key == BY_CPU ? "CPU" : key_name(key));
+    plot_caption(ui, row, column - 1, TERM_DEFAULT, text);
+}
+
+void graph_draw_function(struct ui *ui, struct area area, uint32_t function)
+{
+    const struct legend none = { 0 };
+    const bool per_cpu = ui->graph.per_cpu;
+    const struct load_plot plot = {
+        .all = timeline_for(ui, BY_THREAD, &none, ID_NONE, per_cpu),
+        .part = function == ID_NONE ? NULL : timeline_for(ui, BY_THREAD, &none, function, per_cpu),
+        .rest_colour = function == ID_NONE ? TERM_SERIES : TERM_MUTED,
+    };
+    const int row = area_take_top(&area, 1).row;
+
+    if (!plot.all)
+        return;
+    const int column = draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, per_cpu));
+    if (plot.part) {
+        const char *name = name_of(ui->profile, BY_FUNCTION, function);
+        plot_caption(ui, row, column, TERM_SERIES + 1,
+                     name_shortened(name, CAPTION_NAME_WIDTH).text);
+    }
+}
+
+void graph_draw_strip(struct ui *ui, struct area area)
+{
+    const struct legend none = { 0 };
+    struct load_plot plot = { .all = timeline_for(ui, BY_THREAD, &none, ID_NONE, false),
+                              .rest_colour = TERM_MUTED };
+
+    if (!plot.all || plot.all->lanes == 0 || area.height <= 0)
+        return;
+    plot.top = plot_round_up(plot.all->peak);
+    plot_scale(area, "load", "");
+    draw_lane(ui, area, &plot, 0);
+}

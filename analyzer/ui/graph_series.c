@@ -1,0 +1,103 @@
+/* Memory, power and counters over time. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/ui/plot.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+struct scale {
+    double bottom, top;
+};
+
+/* Short enough for the gutter. */
+static struct quantity_text value_text(double value, bool bytes)
+{
+    static const char *const suffixes[] = { "", "K", "M", "G", "T", "P", "E" };
+    const double unit = bytes ? 1024 : 1000;
+    struct quantity_text out;
+    size_t i = 0;
+
+    while (fabs(value) >= (bytes ? unit : 10 * unit) && i + 1 < COUNT_OF(suffixes)) {
+        value /= unit;
+        i++;
+    }
+    text_format(out.text, sizeof out.text, "%.4g%s%s", value, suffixes[i], bytes ? "B" : "");
+    return out;
+}
+
+/* From 0, unless the values lie so close together that their changes would not show. */
+static struct scale scale_of(const double *values, size_t count, bool bytes)
+{
+    double low = INFINITY;
+    double high = -INFINITY;
+
+    for (size_t i = 0; i < count; i++) {
+        low = fmin(low, values[i]);
+        high = fmax(high, values[i]);
+    }
+    if (low > high)
+        return (struct scale){ 0, 1 };
+    if (high > low && (low < 0 || high - low < high / 5))
+        return (struct scale){ low - (high - low) / 8, high };
+    if (low < 0)
+        return (struct scale){ 2 * low, 0 };
+
+    const double unit = bytes && high >= 1 ? pow(1024, floor(log2(high) / 10)) : 1;
+    return (struct scale){ 0, plot_round_up(high / unit) * unit };
+}
+
+static uint8_t colour_of(const struct series_graph *graph, size_t index)
+{
+    const bool behind_another = index == 0 && graph->count > 1;
+
+    return behind_another && term_colours() == 0 ? TERM_MUTED : (uint8_t)(TERM_SERIES + index);
+}
+
+static void draw_values(struct ui *ui, struct area area, const struct series_graph *graph,
+                        const double *values)
+{
+    const size_t columns = (size_t)axis_columns();
+    const struct scale scale = scale_of(values, graph->count * columns, graph->bytes);
+
+    plot_scale(area, value_text(scale.top, graph->bytes).text,
+               value_text(scale.bottom, graph->bytes && scale.bottom != 0).text);
+    for (size_t column = 0; column < columns; column++) {
+        struct stack stack = { 0 };
+        double covered = 0;
+        for (size_t i = graph->count; i > 0; i--) {
+            const double height =
+                (values[(i - 1) * columns + column] - scale.bottom) / (scale.top - scale.bottom);
+            stack_add(&stack, height - covered, colour_of(graph, i - 1));
+            covered = fmax(covered, height);
+        }
+        plot_column(ui, area, (int)column, &stack);
+    }
+}
+
+void graph_draw_series(struct ui *ui, struct area area, const struct series_graph *graph)
+{
+    const struct time_range visible = axis_visible(ui);
+    const size_t columns = (size_t)axis_columns();
+    double *values = calloc(GRAPH_MAX_SERIES * columns, sizeof *values);
+    const int row = area_take_top(&area, 1).row;
+    const int strip_rows = area.height >= 4 ? 1 + area.height / 10 : 0;
+    int column = plot_caption(ui, row, 1, TERM_DEFAULT, graph->title);
+
+    if (!values)
+        return;
+    for (size_t i = 0; i < graph->count; i++) {
+        const int cursor = axis_column_of(ui, ui->axis.cursor_ns);
+        double *own = values + i * columns;
+        char label[128];
+
+        series_resample(graph->series[i], visible.from_ns, visible.to_ns, own, columns);
+        text_copy(label, sizeof label, graph->labels[i] ? graph->labels[i] : graph->series[i]->unit);
+        if (ui->axis.cursor_shown && cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
+            text_append(label, sizeof label, " %s", value_text(own[cursor], graph->bytes).text);
+        column = plot_caption(ui, row, column, colour_of(graph, i), label);
+    }
+    draw_values(ui, area_take_top(&area, area.height - strip_rows), graph, values);
+    graph_draw_strip(ui, area);
+    free(values);
+}
