@@ -114,6 +114,11 @@ static enum action find(const struct binding *bindings, uint32_t key)
     return ACTION_NONE;
 }
 
+bool bindings_hold(const struct binding *bindings, uint32_t key)
+{
+    return find(bindings, key) != ACTION_NONE;
+}
+
 enum action action_for_key(const struct binding *own, unsigned features, uint32_t key)
 {
     enum action action = find(own, key);

@@ -2,6 +2,7 @@
 #ifndef ANALYZER_UI_ACTIONS_H
 #define ANALYZER_UI_ACTIONS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -110,6 +111,8 @@ struct binding_group {
 
 /* The keys that views share. NULL past the last. */
 const struct binding_group *binding_group_at(size_t index);
+/* `bindings` may be NULL. */
+bool bindings_hold(const struct binding *bindings, uint32_t key);
 /* The view's own bindings, which may be NULL, come before the shared ones. */
 enum action action_for_key(const struct binding *own, unsigned features, uint32_t key);
 

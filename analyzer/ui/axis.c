@@ -206,6 +206,11 @@ bool event_is_release(const struct event *event)
            (event->action == BUTTON_KEY_UP || event->action == BUTTON_TOUCH_UP);
 }
 
+bool event_has_label(const struct event *event)
+{
+    return strcmp(event->label, event->name) != 0;
+}
+
 struct time_range axis_after_event(const struct ui *ui, uint64_t time_ns)
 {
     size_t count = 0;

@@ -45,6 +45,8 @@ void axis_point_at(struct ui *ui, uint64_t time_ns);
 /* From the event at `time_ns` up to the next press or mark. */
 struct time_range axis_after_event(const struct ui *ui, uint64_t time_ns);
 bool event_is_release(const struct event *event);
+/* Whether the user has given it a label. */
+bool event_has_label(const struct event *event);
 
 /* Both are false for what does not concern the axis. */
 bool axis_act(struct ui *ui, enum action action);

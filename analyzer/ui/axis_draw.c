@@ -101,7 +101,8 @@ void axis_draw_ruler(const struct ui *ui, int row)
 
     const int cursor = ui->axis.cursor_shown ? axis_column_of(ui, ui->axis.cursor_ns) : -1;
     if (cursor >= 0 && cursor < columns)
-        term_text(row, AXIS_GUTTER + cursor, 1, TERM_STYLE(.bold = true), term_glyph(TERM_GLYPH_UP));
+        term_text(row, AXIS_GUTTER + cursor, 1, TERM_STYLE(.bold = true),
+                  term_glyph(TERM_GLYPH_UP));
     if (first >= 0 && first < columns)
         term_text(row, AXIS_GUTTER + first, 1, strong, "[");
     if (last >= 0 && last < columns)
@@ -123,7 +124,7 @@ void axis_draw_events(const struct ui *ui, int row)
             continue;
         const bool is_mark = event->kind == EVENT_MARK;
         const int room = MIN_OF(free_until - column - 2, EVENT_LABEL_WIDTH);
-        const bool has_prefix = event->label == event->name && text_starts_with(event->name, "KEY_");
+        const bool has_prefix = !event_has_label(event) && text_starts_with(event->name, "KEY_");
         term_text(row, AXIS_GUTTER + column, 1,
                   TERM_STYLE(.colour = is_mark ? TERM_GOOD : TERM_WARNING),
                   term_glyph(is_mark ? TERM_GLYPH_DIAMOND : TERM_GLYPH_UP));

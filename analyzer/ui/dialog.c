@@ -83,9 +83,9 @@ static void draw_prompt(struct ui *ui, const struct prompt *prompt, const char *
         term_fill(i, 0, term_columns(), TERM_PLAIN, " ");
     draw_wrapped(above, 0, TERM_STYLE(.colour = failed ? TERM_WARNING : TERM_MUTED, .bold = failed),
                  note);
-    const int used = 1 + term_format(row, 1, term_columns() / 2,
-                                     TERM_STYLE(.colour = TERM_ACCENT, .bold = true), "%s: ",
-                                     prompt->label);
+    const int used =
+        1 + term_format(row, 1, term_columns() / 2, TERM_STYLE(.colour = TERM_ACCENT, .bold = true),
+                        "%s: ", prompt->label);
     line_editor_draw(&prompt->editor, row, used, term_columns() - used - 1, TERM_PLAIN);
     term_show();
 }
@@ -199,14 +199,17 @@ static int distance_of(enum action action, int page, int count)
 int dialog_menu(struct ui *ui, const char *title, const struct menu_item *items, size_t count,
                 size_t first)
 {
-    struct menu menu = { .title = title, .items = items, .count = (int)count, .cursor = (int)first };
+    struct menu menu = {
+        .title = title, .items = items, .count = (int)count, .cursor = (int)first
+    };
 
     while (!ui->quit && count > 0) {
         draw_menu(ui, &menu);
         const struct term_event event = ui_wait(ui);
         if (event.kind == TERM_MOUSE && event.mouse == TERM_MOUSE_PRESS) {
             const int chosen = menu.top + event.row - menu.inside.row;
-            const bool hit = area_holds(menu.inside, event.row, event.column) && chosen < menu.count;
+            const bool hit =
+                area_holds(menu.inside, event.row, event.column) && chosen < menu.count;
             return hit ? chosen : -1;
         }
         if (event.kind != TERM_KEY)

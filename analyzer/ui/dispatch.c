@@ -123,7 +123,7 @@ static void filter_rows(struct ui *ui)
 
 static size_t sort_column_of(const struct grid *grid)
 {
-    const int column = grid->sort_column ? table_find_column(&grid->table, grid->sort_column) : 0;
+    const int column = table_find_column(&grid->table, grid->sort_column);
 
     return (size_t)MAX_OF(column, 0);
 }

@@ -107,7 +107,8 @@ static bool starts_tab(const struct ui *ui, size_t index)
 {
     const struct view *views = ui->views.items;
 
-    return views[index].ops->key && (index == 0 || views[index - 1].ops->key != views[index].ops->key);
+    return views[index].ops->key &&
+           (index == 0 || views[index - 1].ops->key != views[index].ops->key);
 }
 
 static struct quantity_text tab_text(const struct view_ops *ops, bool tight)
@@ -185,8 +186,8 @@ static void draw_pages(struct ui *ui, struct pen *line)
     struct pen pen = { line->row, line->end - width - 2, line->end };
     if (count < 2 || pen.column < line->column + 2)
         return;
-    add_target(ui, (struct target){ .area = write_words(&pen, strong, "v"),
-                                    .action = ACTION_NEXT_PAGE });
+    add_target(
+        ui, (struct target){ .area = write_words(&pen, strong, "v"), .action = ACTION_NEXT_PAGE });
     for (size_t i = 0; i < ui->views.count; i++) {
         struct view *view = &ui->views.items[i];
         if (!is_page_of(view, ui->current))
@@ -323,10 +324,10 @@ static void draw_status(const struct ui *ui, int row)
         area.row -= area.height - 1;
         for (int i = area.row; i <= row; i++)
             term_fill(i, 0, term_columns(), TERM_PLAIN, " ");
-        draw_wrapped(area, 0,
-                     TERM_STYLE(.colour = ui->message_is_warning ? TERM_WARNING : TERM_GOOD,
-                                .bold = true),
-                     ui->message);
+        draw_wrapped(
+            area, 0,
+            TERM_STYLE(.colour = ui->message_is_warning ? TERM_WARNING : TERM_GOOD, .bold = true),
+            ui->message);
         return;
     }
     if (view->ops->describe && !*view->empty)
@@ -356,8 +357,10 @@ static void write_key(struct ui *ui, struct pen *pen, uint32_t key, const char *
 
 static void write_hints(struct ui *ui, struct pen *pen, const struct binding *bindings)
 {
+    const struct binding *own = ui->current->ops->bindings;
+
     for (const struct binding *binding = bindings; binding && binding->help; binding++) {
-        if (binding->hint)
+        if (binding->hint && (bindings == own || !bindings_hold(own, binding->keys[0])))
             write_key(ui, pen, binding->keys[0], binding->hint);
     }
 }
@@ -370,7 +373,8 @@ static void draw_keys(struct ui *ui, int row)
 
     if ((view->ops->features & FEATURE_TIMELINE) && ui->scope.count > 0 && !view->opener)
         write_key(ui, &pen, TERM_KEY_ESCAPE, "Undo");
-    write_hints(ui, &pen, view->ops->bindings);
+    if (!*view->empty || !(view->ops->features & FEATURE_ROWS) || view->opener)
+        write_hints(ui, &pen, view->ops->bindings);
     for (size_t i = 0; binding_group_at(i); i++) {
         const struct binding_group *group = binding_group_at(i);
         if ((view->ops->features & group->needs) == group->needs)

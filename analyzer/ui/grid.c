@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 void grid_deinit(struct grid *grid)
 {
     table_deinit(&grid->table);
@@ -39,15 +41,21 @@ size_t grid_name_column(const struct grid *grid)
     return 0;
 }
 
+/* Paths and addresses would make nearly every row match, unless the text looks like one. */
+static bool is_searched(const struct column *column, const char *text)
+{
+    if (column->type == COLUMN_TEXT)
+        return !column->detail || strchr(text, '/');
+    if (column->type == COLUMN_ADDRESS)
+        return text_starts_with(text, "0x");
+    return column->type == COLUMN_ID;
+}
+
 static bool row_holds(const struct grid *grid, size_t row, const char *text)
 {
     for (size_t i = 0; i < grid_column_count(grid); i++) {
-        const struct column *column = &grid->table.columns.items[i];
-        const bool is_name = column->type == COLUMN_TEXT && !column->detail;
         struct cell_text room;
-        /* A path that every row shares would make every row match. */
-        if ((is_name || column->type == COLUMN_ID || column->type == COLUMN_ADDRESS) &&
-            !(column->type == COLUMN_ADDRESS && strncmp(text, "0x", 2) != 0) &&
+        if (is_searched(&grid->table.columns.items[i], text) &&
             strcasestr(table_display(&grid->table, row, i, &room), text))
             return true;
     }
@@ -82,7 +90,7 @@ static void remember_cursor(struct grid *grid)
 
 static void sort_and_list(struct grid *grid)
 {
-    const int column = grid->sort_column ? table_find_column(&grid->table, grid->sort_column) : -1;
+    const int column = table_find_column(&grid->table, grid->sort_column);
 
     if (column >= 0 && !grid->table.failed)
         table_sort(&grid->table, (size_t)column, grid->falling);
@@ -123,11 +131,11 @@ void grid_sort_by(struct grid *grid, size_t column)
         return;
 
     const struct column *chosen = &grid->table.columns.items[column];
-    const bool again = grid->sort_column && strcmp(grid->sort_column, chosen->name) == 0;
+    const bool again = strcmp(grid->sort_column, chosen->name) == 0;
     const bool rises =
         chosen->type == COLUMN_TEXT || chosen->type == COLUMN_ID || chosen->type == COLUMN_ADDRESS;
     grid->falling = again ? !grid->falling : !rises;
-    grid->sort_column = chosen->name;
+    text_copy(grid->sort_column, sizeof grid->sort_column, chosen->name);
     grid_arrange(grid);
 }
 
@@ -198,7 +206,8 @@ bool grid_find(struct grid *grid, const char *text, enum action action)
         const size_t position = (grid->cursor + offset) % count;
         if (row_holds(grid, grid->shown.items[position], text)) {
             grid_go_to(grid, position);
-            grid->centre = position < grid->top || position - grid->top >= (size_t)grid->body.height;
+            grid->centre =
+                position < grid->top || position - grid->top >= (size_t)grid->body.height;
             return true;
         }
     }

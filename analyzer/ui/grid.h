@@ -32,6 +32,7 @@ struct grid_style {
     bool swatches;
     bool bars; /* before the name, where there is room */
     bool no_header;
+    bool no_cursor;
     struct row_look (*look)(const void *context, uint64_t tag);
     const void *context;
 };
@@ -44,7 +45,7 @@ struct grid {
     bool moved;          /* the cursor stays with its row, not at the top, when the table changes */
     bool centre;         /* the next drawing brings the cursor to the middle */
     uint64_t kept_tag;
-    const char *sort_column; /* its name, or NULL for the table's own order */
+    char sort_column[48]; /* its name, or "" for the table's own order */
     bool falling;
     char filter[128];
 

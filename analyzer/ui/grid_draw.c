@@ -34,7 +34,7 @@ static struct row_look look_of(const struct grid *grid, size_t position)
 
 static bool is_sorted_by(const struct grid *grid, size_t column)
 {
-    return grid->sort_column && strcmp(grid->sort_column, column_at(grid, column)->name) == 0;
+    return strcmp(grid->sort_column, column_at(grid, column)->name) == 0;
 }
 
 static void scroll_to_cursor(struct grid *grid)
@@ -59,7 +59,8 @@ static void measure_rows(struct grid *grid, size_t first, size_t count)
         const struct row_look look = look_of(grid, at);
         for (size_t i = 0; i < grid_column_count(grid); i++) {
             struct cell_text room;
-            int width = term_text_width(table_display(&grid->table, grid->shown.items[at], i, &room));
+            int width =
+                term_text_width(table_display(&grid->table, grid->shown.items[at], i, &room));
             if (i == name)
                 width += look.indent + (look.marker ? term_text_width(look.marker) + 1 : 0);
             grid->natural_widths[i] = MAX_OF(grid->natural_widths[i], width);
@@ -149,7 +150,8 @@ static void draw_header(const struct grid *grid, struct area area)
         char title[64];
         text_format(title, sizeof title, "%s%s", column_at(grid, i)->title, sorted ? arrow : "");
         draw_aligned(grid, area.row, i,
-                     TERM_STYLE(.bold = true, .colour = sorted ? TERM_ACCENT : TERM_DEFAULT), title);
+                     TERM_STYLE(.bold = true, .colour = sorted ? TERM_ACCENT : TERM_DEFAULT),
+                     title);
     }
 }
 
@@ -244,7 +246,8 @@ static void draw_scroll_bar(const struct grid *grid)
     const double scale = grid->body.height / (double)grid->shown.count;
     const int length = MAX_OF((int)(grid->body.height * scale), 1);
     const size_t hidden = grid->shown.count - (size_t)grid->body.height;
-    const int first = (int)lround((double)grid->top / (double)hidden * (grid->body.height - length));
+    const int first =
+        (int)lround((double)grid->top / (double)hidden * (grid->body.height - length));
 
     for (int i = first; i < first + length; i++)
         term_fill(grid->body.row + i, grid->body.column + grid->body.width - 1, 1,
@@ -270,7 +273,7 @@ void grid_draw(struct grid *grid, struct area area, const char *highlight, bool 
         draw_header(grid, header);
     for (size_t i = 0; i < (size_t)area.height && grid->top + i < grid->shown.count; i++) {
         drawing.row = area.row + (int)i;
-        drawing.current = grid->top + i == grid->cursor;
+        drawing.current = !grid->style.no_cursor && grid->top + i == grid->cursor;
         draw_row(grid, grid->top + i, &drawing);
     }
     if (grid->shown.count > (size_t)area.height)

@@ -31,7 +31,8 @@ static void narrow(struct ui *ui, enum key key, uint32_t id)
 
 static void push_transform(struct ui *ui, enum transform_kind kind, uint32_t id)
 {
-    ui_push_step(ui, (struct step){ .kind = STEP_TRANSFORM, .transform = { .kind = kind, .id = id } });
+    ui_push_step(ui,
+                 (struct step){ .kind = STEP_TRANSFORM, .transform = { .kind = kind, .id = id } });
 }
 
 static void mine(struct ui *ui, enum transform_kind kind, enum key key, uint32_t id)

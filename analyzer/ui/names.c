@@ -56,7 +56,8 @@ static bool follows_name(const char *name, const char *at)
 {
     static const char word[] = "operator";
     const size_t length = sizeof word - 1;
-    const bool is_operator = (size_t)(at - name) >= length && memcmp(at - length, word, length) == 0;
+    const bool is_operator =
+        (size_t)(at - name) >= length && memcmp(at - length, word, length) == 0;
 
     return at > name && !strchr(" :<", at[-1]) && !is_operator;
 }

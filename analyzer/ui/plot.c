@@ -64,7 +64,8 @@ static const char *plain_block(void)
 static void draw_cell(int row, int column, struct blend blend, bool selected, bool lowest)
 {
     /* Anything at all shows in the lowest row. */
-    const int steps = MAX_OF((int)lround(blend.filled * TERM_BAR_STEPS), lowest && blend.filled > 0);
+    const int steps =
+        MAX_OF((int)lround(blend.filled * TERM_BAR_STEPS), lowest && blend.filled > 0);
     const int lower_steps = (int)lround(blend.lower_share * TERM_BAR_STEPS);
     struct term_style style = { .colour = blend.lower_share >= 0.5 ? blend.lower : blend.upper };
     const char *glyph = term_bar_up(steps);
@@ -88,7 +89,8 @@ static void draw_cell(int row, int column, struct blend blend, bool selected, bo
 
 void plot_column(const struct ui *ui, struct area area, int column, const struct stack *stack)
 {
-    const bool at_cursor = ui->axis.cursor_shown && axis_column_of(ui, ui->axis.cursor_ns) == column;
+    const bool at_cursor =
+        ui->axis.cursor_shown && axis_column_of(ui, ui->axis.cursor_ns) == column;
     int first = 0;
     int last = 0;
 
@@ -126,7 +128,8 @@ int plot_caption(const struct ui *ui, int row, int column, uint8_t colour, const
     if (colour != TERM_DEFAULT)
         column += 1 + term_text(row, column, 1, TERM_STYLE(.colour = colour),
                                 term_glyph(TERM_GLYPH_SWATCH));
-    return column + 2 + term_text(row, column, end - column, TERM_STYLE(.colour = TERM_MUTED), text);
+    return column + 2 +
+           term_text(row, column, end - column, TERM_STYLE(.colour = TERM_MUTED), text);
 }
 
 double plot_round_up(double value)

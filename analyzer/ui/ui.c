@@ -92,10 +92,11 @@ bool ui_narrow(struct ui *ui, enum key key, struct id_set rows)
 
     scope_leave_rows(&ui->scope, view_table_key(origin));
     scope_leave_rows(&ui->scope, key);
-    return ui_push_step(ui, (struct step){ .kind = STEP_ROWS,
-                                           .key = key,
-                                           .rows = rows,
-                                           .origin = view_table_key(origin) == key ? origin : NULL });
+    return ui_push_step(ui,
+                        (struct step){ .kind = STEP_ROWS,
+                                       .key = key,
+                                       .rows = rows,
+                                       .origin = view_table_key(origin) == key ? origin : NULL });
 }
 
 void ui_hold_event(struct ui *ui, struct term_event event)

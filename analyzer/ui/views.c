@@ -97,6 +97,16 @@ bool view_explain_no_samples(struct view *view, const struct selection *selectio
     return *view->empty;
 }
 
+void view_explain_no_rows(struct view *view, const char *things, const char *remedy)
+{
+    const bool narrowed = view->ui->scope.count > 0;
+
+    text_format(view->empty, sizeof view->empty, "There are no %s in %s.", things,
+                narrowed ? "the selection, which U undoes" : "this recording");
+    if (remedy && *remedy)
+        text_append(view->empty, sizeof view->empty, " Record with %s.", remedy);
+}
+
 void view_update(struct view *view)
 {
     const uint64_t stamp = ui_stamp(view->ui);

@@ -1,0 +1,65 @@
+#include "analyzer/ui/path_tree.h"
+
+#include <string.h>
+
+#include "analyzer/ui/names.h"
+
+void path_tree_deinit(struct path_tree *tree)
+{
+    call_tree_deinit(&tree->calls);
+    ARRAY_DEINIT(&tree->paths);
+    hash_map_deinit(&tree->node_of_path);
+    *tree = (struct path_tree){ 0 };
+}
+
+static bool hash_paths(struct path_tree *tree)
+{
+    const size_t count = tree->calls.nodes.count;
+
+    if (!ARRAY_RESERVE(&tree->paths, count))
+        return false;
+    tree->paths.count = count;
+    tree->paths.items[0] = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        const struct tree_node *node = path_tree_node(tree, i);
+        const uint64_t link[] = { tree->paths.items[node->parent], node->function };
+        tree->paths.items[i] = hash_bytes(link, sizeof link);
+        if (!hash_map_put(&tree->node_of_path, tree->paths.items[i], 0, i))
+            return false;
+    }
+    return true;
+}
+
+bool path_tree_refresh(struct path_tree *tree, struct view *view, enum tree_direction direction)
+{
+    struct selection *selection = view_select(view);
+
+    path_tree_deinit(tree);
+    if (!selection)
+        return false;
+    const bool made = view_explain_no_samples(view, selection, true) ||
+                      (call_tree_init(&tree->calls, selection, direction) && hash_paths(tree));
+    selection_close(selection);
+    return made;
+}
+
+uint32_t path_tree_find(const struct path_tree *tree, uint64_t path)
+{
+    return hash_map_get(&tree->node_of_path, path, 0);
+}
+
+bool path_tree_matches(const struct path_tree *tree, const struct profile *profile, uint32_t node,
+                       const char *text)
+{
+    return node != 0 && *text &&
+           strcasestr(name_of(profile, BY_FUNCTION, path_tree_node(tree, node)->function), text);
+}
+
+uint32_t path_tree_next(const struct path_tree *tree, uint32_t node, bool into_children)
+{
+    if (into_children && path_tree_node(tree, node)->first_child)
+        return path_tree_node(tree, node)->first_child;
+    while (node != 0 && !path_tree_node(tree, node)->next_sibling)
+        node = path_tree_node(tree, node)->parent;
+    return node == 0 ? 0 : path_tree_node(tree, node)->next_sibling;
+}
