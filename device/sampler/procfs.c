@@ -1,0 +1,213 @@
+#include "device/sampler/procfs.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "format/limits.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_STATE = 3,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
+    STAT_PRIORITY = 18,
+    STAT_NICE = 19,
+    STAT_PROCESSOR = 39,
+    STAT_POLICY = 41,
+};
+
+static bool add_id(struct pid_list *list, uint64_t id)
+{
+    uint32_t *slot = ARRAY_PUSH(&list->ids);
+
+    if (slot)
+        *slot = (uint32_t)id;
+    return slot != NULL;
+}
+
+static bool list_numbered(const char *path, struct pid_list *out)
+{
+    DIR *folder = opendir(path);
+    bool whole = true;
+
+    out->ids.count = 0;
+    if (!folder)
+        return false;
+    for (const struct dirent *entry = readdir(folder); entry && whole; entry = readdir(folder)) {
+        uint64_t id = 0;
+        if (quantity_parse_count(entry->d_name, &id))
+            whole = add_id(out, id);
+    }
+    closedir(folder);
+    return whole;
+}
+
+bool procfs_list_processes(struct pid_list *out)
+{
+    return list_numbered("/proc", out);
+}
+
+bool procfs_list_threads(uint32_t pid, struct pid_list *out)
+{
+    char path[40];
+
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/task", pid);
+    return list_numbered(path, out);
+}
+
+bool procfs_parse_cpus(const char *text, struct pid_list *out)
+{
+    out->ids.count = 0;
+    while (*text >= '0' && *text <= '9') {
+        char *end = NULL;
+        const unsigned long first = strtoul(text, &end, 10);
+        const unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+
+        for (unsigned long cpu = first; cpu <= last && cpu < FORMAT_MAX_CPUS; cpu++) {
+            if (!add_id(out, cpu))
+                return false;
+        }
+        text = *end == ',' ? end + 1 : end;
+    }
+    return out->ids.count > 0;
+}
+
+/* Where /sys is not mounted, /proc/stat has a line for each online CPU. */
+static bool list_cpus_from_stat(struct pid_list *out)
+{
+    FILE *file = fopen("/proc/stat", "re");
+    char line[256];
+    bool whole = true;
+
+    if (!file)
+        return false;
+    while (whole && fgets(line, sizeof line, file) && text_starts_with(line, "cpu")) {
+        if (line[3] != ' ')
+            whole = add_id(out, strtoul(line + 3, NULL, 10));
+    }
+    fclose(file);
+    return whole && out->ids.count > 0;
+}
+
+bool procfs_list_cpus(const char *kind, struct pid_list *out)
+{
+    char path[64];
+    char text[4096];
+
+    text_format(path, sizeof path, "/sys/devices/system/cpu/%s", kind);
+    file_read_text(path, text, sizeof text);
+    return procfs_parse_cpus(text, out) || list_cpus_from_stat(out);
+}
+
+bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *out)
+{
+    char path[64];
+    char text[1024];
+    int64_t fields[STAT_POLICY + 1] = { 0 };
+
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
+    file_read_text(path, text, sizeof text);
+
+    /* The name may hold blanks and parentheses itself. */
+    const char *name = strchr(text, '(');
+    char *at = strrchr(text, ')');
+    if (!name || !at || at < name || strlen(at) < strlen(") S"))
+        return false;
+    text_format(out->name, sizeof out->name, "%.*s", (int)(at - name - 1), name + 1);
+    out->state = at[2];
+
+    at += strlen(") S");
+    for (size_t i = STAT_STATE + 1; i < COUNT_OF(fields); i++)
+        fields[i] = strtoll(at, &at, 10);
+    out->cpu_ticks = (uint64_t)fields[STAT_USER_TIME] + (uint64_t)fields[STAT_SYSTEM_TIME];
+    out->priority = fields[STAT_PRIORITY];
+    out->nice = fields[STAT_NICE];
+    out->cpu = (uint32_t)fields[STAT_PROCESSOR];
+    out->policy = (uint32_t)fields[STAT_POLICY];
+    return true;
+}
+
+bool procfs_is_alive(const struct procfs_stat *stat)
+{
+    return stat->state != 'Z' && stat->state != 'X';
+}
+
+bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
+{
+    char path[40];
+    char text[4096];
+    char line_start[32];
+
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/status", pid);
+    text_format(line_start, sizeof line_start, "\n%s", key);
+    file_read_text(path, text, sizeof text);
+
+    char *line = strstr(text, line_start);
+    if (!line)
+        return false;
+    line[1 + strcspn(line + 1, "\n")] = '\0';
+    const char *last_tab = strrchr(line, '\t');
+    return last_tab && quantity_parse_count(last_tab + 1, value);
+}
+
+/* Reads a number and the one character that ends it. */
+static uint64_t take_number(char **at, int base)
+{
+    const uint64_t value = strtoull(*at, at, base);
+
+    if (**at)
+        ++*at;
+    return value;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
+static bool parse_executable(char *line, struct event *event)
+{
+    struct event_map *map = &event->map;
+
+    map->start = take_number(&line, 16);
+    map->length = take_number(&line, 16) - map->start;
+    if (strnlen(line, strlen("rwxp ")) < strlen("rwxp ") || line[2] != 'x')
+        return false;
+    line += strlen("rwxp ");
+    map->offset = take_number(&line, 16);
+    const unsigned major = (unsigned)take_number(&line, 16);
+    const unsigned minor = (unsigned)take_number(&line, 16);
+    map->device = makedev(major, minor);
+    map->inode = take_number(&line, 10);
+
+    line += strspn(line, " ");
+    line[strcspn(line, "\n")] = '\0';
+    event->text = line;
+    return true;
+}
+
+bool procfs_read_maps(uint32_t pid, uint32_t tid, void (*visit)(void *, const struct event *),
+                      void *context)
+{
+    char path[64];
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/maps", pid, tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    while (getline(&line, &capacity, file) > 0) {
+        struct event event = { .kind = EVENT_MAP, .cpu = CPU_UNKNOWN, .pid = pid, .tid = tid };
+        if (parse_executable(line, &event)) {
+            visit(context, &event);
+            found = true;
+        }
+    }
+    free(line);
+    fclose(file);
+    return found;
+}

@@ -1,0 +1,123 @@
+#include "device/sampler/traces.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static const struct trace_ops *const table[] = {
+    NULL,
+};
+
+struct open_trace {
+    const struct trace_ops *ops;
+    void *state;
+    uint64_t due_ns;
+};
+
+struct traces {
+    struct trace_host host;
+    struct open_trace open[COUNT_OF(table)];
+    size_t count;
+    int epoll_fd;
+};
+
+static int watch(struct traces *traces, struct open_trace *trace, struct error *err)
+{
+    struct epoll_event event = { .events = EPOLLIN, .data.ptr = trace };
+    const int fd = trace->ops->descriptor ? trace->ops->descriptor(trace->state) : -1;
+
+    if (fd < 0)
+        return 0;
+    if (traces->epoll_fd < 0)
+        traces->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(traces->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0)
+        return error_set(err, "cannot wait for the %s trace: %s; raise ulimit -n", trace->ops->name,
+                         strerror(errno));
+    return 0;
+}
+
+static int open_trace(struct traces *traces, const struct trace_ops *ops, struct error *err)
+{
+    struct open_trace *trace = &traces->open[traces->count];
+    bool fatal = false;
+
+    *trace = (struct open_trace){ ops, ops->open(&traces->host, &fatal, err), TIME_NEVER };
+    if (trace->state) {
+        traces->count++;
+        return watch(traces, trace, err);
+    }
+    if (fatal)
+        return -1;
+    journal_notice(traces->host.journal, "no %s trace: %s", ops->name, err->message);
+    return 0;
+}
+
+struct traces *traces_open(const struct trace_host *host, struct error *err)
+{
+    struct traces *traces = calloc(1, sizeof *traces);
+
+    if (!traces) {
+        error_no_memory(err);
+        return NULL;
+    }
+    traces->host = *host;
+    traces->epoll_fd = -1;
+    for (const struct trace_ops *const *ops = table; *ops; ops++) {
+        if ((*ops)->is_wanted(host->settings) && open_trace(traces, *ops, err) < 0) {
+            traces_close(traces);
+            return NULL;
+        }
+    }
+    return traces;
+}
+
+void traces_close(struct traces *traces)
+{
+    if (!traces)
+        return;
+    for (size_t i = 0; i < traces->count; i++)
+        traces->open[i].ops->close(traces->open[i].state);
+    file_close(&traces->epoll_fd);
+    free(traces);
+}
+
+void traces_append_names(const struct traces *traces, char *out, size_t size)
+{
+    for (size_t i = 0; i < traces->count; i++)
+        text_append(out, size, ",%s", traces->open[i].ops->name);
+}
+
+int traces_descriptor(const struct traces *traces)
+{
+    return traces->epoll_fd;
+}
+
+uint64_t traces_due_ns(const struct traces *traces)
+{
+    uint64_t due_ns = TIME_NEVER;
+
+    for (size_t i = 0; i < traces->count; i++)
+        due_ns = MIN_OF(due_ns, traces->open[i].due_ns);
+    return due_ns;
+}
+
+void traces_read(struct traces *traces, enum trace_moment moment)
+{
+    struct epoll_event ready[COUNT_OF(table)];
+    const int ready_count =
+        traces->epoll_fd < 0 ? 0 : epoll_wait(traces->epoll_fd, ready, COUNT_OF(ready), 0);
+
+    for (int i = 0; i < ready_count; i++)
+        ((struct open_trace *)ready[i].data.ptr)->due_ns = 0;
+    for (size_t i = 0; i < traces->count; i++) {
+        struct open_trace *trace = &traces->open[i];
+        const uint64_t now_ns = clock_now_ns();
+        if (moment != TRACE_DUE || trace->due_ns <= now_ns)
+            trace->due_ns = trace->ops->read(trace->state, moment, now_ns);
+    }
+}
