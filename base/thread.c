@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-enum { STACK_BYTES = 256 * 1024 };
+enum {
+    STACK_BYTES = 256 * 1024
+};
 
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                  struct error *err)

@@ -24,8 +24,8 @@ struct command {
     const char *flag_help;
     size_t fewest_words;
     size_t most_words;
-    bool takes_settings; /* it reads the settings file, and every setting is an option */
-    bool takes_config;   /* it has --config even without `takes_settings` */
+    bool takes_settings;    /* it reads the settings file, and every setting is an option */
+    bool takes_config;      /* it has --config even without `takes_settings` */
     bool words_end_options; /* from the first word on, all belongs to the words */
     /* Returns the exit status. */
     int (*run)(struct invocation *invocation);

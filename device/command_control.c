@@ -86,7 +86,8 @@ static void print_text(struct status *status)
                quantity_count(status->lost_samples).text);
         printf("%-9s %s\n", "size:", quantity_size(status->bytes).text);
     }
-    for (char *line = strtok_r(status->notices, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+    for (char *line = strtok_r(status->notices, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest))
         print_line("warning:", line);
     print_line("error:", status->failure);
 }

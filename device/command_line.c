@@ -7,7 +7,10 @@
 #include "base/text.h"
 #include "device/settings/settings_file.h"
 
-enum { OPTION_NAME_BYTES = 64, HELP_COLUMN = 26 };
+enum {
+    OPTION_NAME_BYTES = 64,
+    HELP_COLUMN = 26
+};
 
 struct given_setting {
     const struct setting *setting;
@@ -73,8 +76,8 @@ int command_line_first_word(int argc, char **argv)
 
 static int refuse_option(const struct command *command, const char *word, struct error *err)
 {
-    return error_set(err, "there is no option %s here; see 'piprof %s%s--help'", word, command->name,
-                     command->name[0] ? " " : "");
+    return error_set(err, "there is no option %s here; see 'piprof %s%s--help'", word,
+                     command->name, command->name[0] ? " " : "");
 }
 
 static int take_option(struct parser *parser, const char *word, struct error *err)
@@ -151,12 +154,14 @@ static int apply_options(const struct parser *parser, struct error *err)
                 return error_set(err, "--pid and --process exclude each other; give one");
             /* An empty $(pidof x) must not turn into the whole system. */
             if (!given->value[0])
-                return error_set(err, "--%s is empty; give it a value, or leave it out for the "
-                                      "whole system",
+                return error_set(err,
+                                 "--%s is empty; give it a value, or leave it out for the "
+                                 "whole system",
                                  given->setting->name);
             target = given->setting;
         }
-        if ((is_repeat ? settings_add : settings_set)(&out->settings, given->setting, given->value, err) < 0)
+        if ((is_repeat ? settings_add : settings_set)(&out->settings, given->setting, given->value,
+                                                      err) < 0)
             return -1;
     }
     out->target_given = target != NULL;

@@ -36,7 +36,8 @@ static int set(struct invocation *invocation)
     struct error err;
 
     if (!setting) {
-        message_print("there is no setting '%s'; 'piprof settings' lists them", invocation->words[0]);
+        message_print("there is no setting '%s'; 'piprof settings' lists them",
+                      invocation->words[0]);
         return STATUS_USAGE;
     }
     if (invocation->word_count > 2 && setting->type != SETTING_LIST) {

@@ -5,12 +5,15 @@
 #include "base/message.h"
 #include "base/version.h"
 #include "device/command_line.h"
+#include "device/ui/menu.h"
 
-static int ask_for_command(struct invocation *invocation)
+static int open_menu(struct invocation *invocation)
 {
-    (void)invocation;
-    message_print("name a command; 'piprof --help' lists them");
-    return STATUS_USAGE;
+    struct error err;
+
+    if (menu_run(&invocation->settings, invocation->config_path, &err) < 0)
+        return message_fail(STATUS_USAGE, &err);
+    return STATUS_DONE;
 }
 
 static const struct command command_menu = {
@@ -18,12 +21,12 @@ static const struct command command_menu = {
     .usage = "[OPTIONS]",
     .summary = "Open the menu",
     .takes_settings = true,
-    .run = ask_for_command,
+    .run = open_menu,
 };
 
 static const struct command *const commands[] = {
-    &command_menu, &command_run, &command_start, &command_stop,
-    &command_status, &command_mark, &command_set, &command_settings,
+    &command_menu,   &command_run,  &command_start, &command_stop,
+    &command_status, &command_mark, &command_set,   &command_settings,
 };
 
 static const struct command *find_command(const char *name)
@@ -86,6 +89,7 @@ int main(int argc, char **argv)
     }
     /* Options may stand before the command's name too. */
     if (name_index)
-        memmove(argv + name_index, argv + name_index + 1, (size_t)(argc - name_index) * sizeof *argv);
+        memmove(argv + name_index, argv + name_index + 1,
+                (size_t)(argc - name_index) * sizeof *argv);
     return message_finish_output(dispatch(command, argv + 1));
 }

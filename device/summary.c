@@ -55,9 +55,9 @@ void summary_finished(const struct status *status)
                       status->failure[0] ? status->failure : "it ended before sampling began");
         return;
     }
-    message_print("%s: %s samples in %.1f s, %s, %s lost", path, quantity_count(status->samples).text,
-                  seconds(status->elapsed_ns), quantity_size(status->bytes).text,
-                  quantity_count(status->lost_samples).text);
+    message_print("%s: %s samples in %.1f s, %s, %s lost", path,
+                  quantity_count(status->samples).text, seconds(status->elapsed_ns),
+                  quantity_size(status->bytes).text, quantity_count(status->lost_samples).text);
     if (status->target_cpu_ns > 0)
         message_print("CPU time: %.2f s used, %.2f s sampled", seconds(status->target_cpu_ns),
                       seconds(status->sampled_cpu_ns));

@@ -10,7 +10,9 @@
 #include "base/file.h"
 #include "base/version.h"
 
-enum { SIGNAL_STATUS_BASE = 128 };
+enum {
+    SIGNAL_STATUS_BASE = 128
+};
 
 /* The gate closes on exec; a failure sends its errno through it instead. */
 _Noreturn static void run_when_released(int gate_fd, char *const *command)
@@ -41,8 +43,8 @@ int child_init(struct child *child, char *const *command, struct error *err)
     file_close(&gate[1]);
     if (pid < 0) {
         file_close(&gate[0]);
-        return error_set(err, "cannot start %s: %s; free some memory or raise ulimit -u", command[0],
-                         strerror(errno));
+        return error_set(err, "cannot start %s: %s; free some memory or raise ulimit -u",
+                         command[0], strerror(errno));
     }
     /* Were it left ignored, the kernel would throw the command's status away. */
     signal(SIGCHLD, SIG_DFL);
@@ -67,7 +69,8 @@ int child_release(struct child *child, struct error *err)
     send(child->gate_fd, "g", 1, MSG_NOSIGNAL);
     if (file_read(child->gate_fd, &cause, sizeof cause) == sizeof cause)
         return error_set(err, "cannot run '%s': %s; check its name, its mode and PATH",
-                         child->command[0], cause == ENOENT ? "command not found" : strerror(cause));
+                         child->command[0],
+                         cause == ENOENT ? "command not found" : strerror(cause));
     file_close(&child->gate_fd);
     return 0;
 }

@@ -19,7 +19,9 @@
 
 /* Looking for a process takes at most a twentieth of the time. */
 #define SHORTEST_SEARCH_PAUSE_NS (20 * NS_PER_MS)
-enum { SEARCH_PAUSE_FACTOR = 20 };
+enum {
+    SEARCH_PAUSE_FACTOR = 20
+};
 
 struct engine {
     const struct engine_job *job;
@@ -88,7 +90,8 @@ static void describe_settings(struct engine *engine)
 
     settings_file_format(engine->job->settings, false, &text);
     if (!text.failed)
-        text_copy(engine->status.settings, sizeof engine->status.settings, (const char *)text.bytes);
+        text_copy(engine->status.settings, sizeof engine->status.settings,
+                  (const char *)text.bytes);
     buffer_deinit(&text);
 }
 
@@ -190,7 +193,8 @@ static int find_named_process(struct engine *engine, struct error *err)
             announce(engine, STATE_INITIALIZING);
         }
         control_server_mend(engine->control);
-        wait_for_work(engine, clock_now_ns() + MIN_OF(MAX_OF(pause_ns, SHORTEST_SEARCH_PAUSE_NS), NS_PER_S));
+        wait_for_work(engine, clock_now_ns() +
+                                  MIN_OF(MAX_OF(pause_ns, SHORTEST_SEARCH_PAUSE_NS), NS_PER_S));
     }
     return 0;
 }
@@ -200,7 +204,8 @@ static int find_target(struct engine *engine, struct error *err)
     const struct settings *settings = engine->job->settings;
 
     if (engine->job->command)
-        return target_command(&engine->target, (uint32_t)engine->child.pid, engine->job->command, err);
+        return target_command(&engine->target, (uint32_t)engine->child.pid, engine->job->command,
+                              err);
     if (settings->pids[0])
         return target_pids(&engine->target, settings->pids, err);
     return settings->process[0] ? find_named_process(engine, err) : 0;
@@ -238,7 +243,8 @@ static int prepare(struct engine *engine, struct error *err)
 static int begin(struct engine *engine, struct error *err)
 {
     const struct settings *settings = engine->job->settings;
-    const struct sampler_output output = { .sink = { put_record, engine }, .end_second = end_second };
+    const struct sampler_output output = { .sink = { put_record, engine },
+                                           .end_second = end_second };
 
     engine->sampler = sampler_open(settings, &engine->target, &output, err);
     if (!engine->sampler)

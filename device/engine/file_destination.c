@@ -10,15 +10,18 @@
 static int explain(const struct recording_file *file, struct error *err)
 {
     if (errno == ENOSPC || errno == EDQUOT)
-        return error_set(err, "cannot write %s: the disk is full (%s); what was written is kept; "
-                              "free some space, or use --dir or --port",
+        return error_set(err,
+                         "cannot write %s: the disk is full (%s); what was written is kept; "
+                         "free some space, or use --dir or --port",
                          file->path, strerror(errno));
     if (errno == EFBIG)
-        return error_set(err, "cannot write %s: %s; what was written is kept; raise ulimit -f, or "
-                              "use --dir or --port",
+        return error_set(err,
+                         "cannot write %s: %s; what was written is kept; raise ulimit -f, or "
+                         "use --dir or --port",
                          file->path, strerror(errno));
-    return error_set(err, "cannot write %s: %s; what was written is kept; check that its disk or "
-                          "card is still there",
+    return error_set(err,
+                     "cannot write %s: %s; what was written is kept; check that its disk or "
+                     "card is still there",
                      file->path, strerror(errno));
 }
 
@@ -30,8 +33,9 @@ static int write_frames(void *context, const uint8_t *bytes, size_t size, struct
     if (fstat(file->fd, &status) < 0)
         return explain(file, err);
     if (status.st_nlink == 0)
-        return error_set(err, "%s was deleted or replaced while it was being recorded; start again, "
-                              "with a '#' in the prefix if several recorders share the folder",
+        return error_set(err,
+                         "%s was deleted or replaced while it was being recorded; start again, "
+                         "with a '#' in the prefix if several recorders share the folder",
                          file->path);
 
     if (file_write_all(file->fd, bytes, size) < 0) {

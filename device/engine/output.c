@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/thread.h"
 
-enum { MOST_BACKLOG_BYTES = 1024 * 1024 };
+enum {
+    MOST_BACKLOG_BYTES = 1024 * 1024
+};
 
 struct output {
     struct destination destination;
@@ -87,8 +89,8 @@ struct output *output_open(struct destination destination, struct error *err)
     pthread_mutex_init(&output->lock, NULL);
     pthread_cond_init(&output->has_work, NULL);
     output->failure_fd = wakeup_open(err);
-    output->has_thread = output->failure_fd >= 0 &&
-                         thread_start(&output->thread, "piprof-output", run_output, output, err) == 0;
+    output->has_thread = output->failure_fd >= 0 && thread_start(&output->thread, "piprof-output",
+                                                                 run_output, output, err) == 0;
     if (!output->has_thread) {
         output_close(output);
         return NULL;
@@ -135,7 +137,8 @@ static void append(struct output *output, const struct frame *frame, uint64_t sa
     pthread_cond_signal(&output->has_work);
 }
 
-void output_put(struct output *output, const struct frame *frame, uint64_t samples, bool must_arrive)
+void output_put(struct output *output, const struct frame *frame, uint64_t samples,
+                bool must_arrive)
 {
     pthread_mutex_lock(&output->lock);
     if (frame->opens_segment)

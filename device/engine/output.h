@@ -15,7 +15,8 @@ struct destination {
 struct output_totals {
     uint64_t accepted_bytes; /* written, or waiting to be */
     uint64_t written_bytes;
-    uint64_t dropped_samples; /* in frames that were dropped, or that a failure kept from arriving */
+    uint64_t
+        dropped_samples; /* in frames that were dropped, or that a failure kept from arriving */
 };
 
 /* On failure, returns NULL and fills err. */
@@ -25,7 +26,8 @@ void output_finish(struct output *output);
 void output_close(struct output *output);
 
 /* `samples` are those in the frame. With `must_arrive`, a full backlog is no reason to drop it. */
-void output_put(struct output *output, const struct frame *frame, uint64_t samples, bool must_arrive);
+void output_put(struct output *output, const struct frame *frame, uint64_t samples,
+                bool must_arrive);
 /* Counts a frame as dropped, and so the rest of its segment. */
 void output_drop(struct output *output, uint64_t samples);
 

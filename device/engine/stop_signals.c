@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -38,7 +39,8 @@ int stop_signals_take(int fd, pid_t child)
     while (read(fd, &info, sizeof info) == sizeof info) {
         if (info.ssi_signo == SIGCHLD)
             continue;
-        /* A terminal's keys reach the whole process group; its hang-up only the session's leader. */
+        /* A terminal's keys reach the whole process group; its hang-up only the session's leader.
+         */
         const bool from_keyboard = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
         if (child != 0 && !from_keyboard && (pid_t)info.ssi_pid != child)
             kill(child, (int)info.ssi_signo);

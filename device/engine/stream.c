@@ -9,7 +9,9 @@
 #include "format/writer.h"
 
 /* For a last segment of a header and the end record. */
-enum { END_RESERVE_BYTES = 512 };
+enum {
+    END_RESERVE_BYTES = 512
+};
 
 struct stream {
     uint64_t max_size_bytes;
@@ -26,7 +28,8 @@ struct stream {
 
 static uint64_t size_so_far(struct stream *stream)
 {
-    return stream->opening.size + (stream->output ? output_totals(stream->output).accepted_bytes : 0);
+    return stream->opening.size +
+           (stream->output ? output_totals(stream->output).accepted_bytes : 0);
 }
 
 static int take_frame(void *context, const struct frame *frame, struct error *err)
@@ -104,7 +107,8 @@ int stream_write_opening(struct stream *stream, struct error *err)
 
     if (writer_flush(stream->writer, err) < 0)
         return -1;
-    if (stream->max_size_bytes != 0 && stream->opening.size + END_RESERVE_BYTES > stream->max_size_bytes)
+    if (stream->max_size_bytes != 0 &&
+        stream->opening.size + END_RESERVE_BYTES > stream->max_size_bytes)
         return error_set(err, "the recording's start alone is larger than --max-size; raise that");
     return destination.write(destination.context, stream->opening.bytes, stream->opening.size, err);
 }
@@ -134,7 +138,8 @@ int stream_put(struct stream *stream, const struct record *record, bool *began_s
 
 int stream_end_frame(struct stream *stream, bool ends_segment, struct error *err)
 {
-    return ends_segment ? writer_end_segment(stream->writer, err) : writer_flush(stream->writer, err);
+    return ends_segment ? writer_end_segment(stream->writer, err)
+                        : writer_flush(stream->writer, err);
 }
 
 int stream_finish(struct stream *stream, const struct record_end *end, struct error *err)
@@ -146,7 +151,8 @@ int stream_finish(struct stream *stream, const struct record_end *end, struct er
     if (result == 0 && (stream->over_size || output_totals(stream->output).dropped_samples > 0))
         result = writer_end_segment(stream->writer, err);
     if (result == 0)
-        result = writer_put(stream->writer, &(struct record){ .type = RECORD_END, .end = *end }, err);
+        result =
+            writer_put(stream->writer, &(struct record){ .type = RECORD_END, .end = *end }, err);
     if (result == 0)
         result = writer_flush(stream->writer, err);
     output_finish(stream->output);

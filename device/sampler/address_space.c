@@ -67,7 +67,8 @@ bool address_space_insert(struct address_space *space, const struct mapping *map
         binary_use(pieces[i].binary);
     for (size_t i = first; i < end; i++)
         binary_release(items[i].binary);
-    memmove(items + first + piece_count, items + end, (space->mappings.count - end) * sizeof *items);
+    memmove(items + first + piece_count, items + end,
+            (space->mappings.count - end) * sizeof *items);
     memcpy(items + first, pieces, piece_count * sizeof *items);
     space->mappings.count = space->mappings.count - (end - first) + piece_count;
     return true;

@@ -47,7 +47,8 @@ struct thread *address_trace_thread(struct address_trace *trace, const struct ev
     return thread;
 }
 
-static void take_sample(struct address_trace *trace, struct traced_cpu *cpu, const struct event *event)
+static void take_sample(struct address_trace *trace, struct traced_cpu *cpu,
+                        const struct event *event)
 {
     struct journal *journal = trace->tasks->journal;
     const struct thread *thread = address_trace_thread(trace, event);

@@ -3,7 +3,10 @@
 /* A millisecond, detuned so that work in lockstep with a round interval is sampled all over. */
 #define DETUNED_MS_NS UINT64_C(1013700)
 
-enum { COARSEST_FINE_MS = 10, SAMPLES_FOR_COARSER_FINE = 100 };
+enum {
+    COARSEST_FINE_MS = 10,
+    SAMPLES_FOR_COARSER_FINE = 100
+};
 
 /* An event that follows a task starts its period anew in every child, so that children shorter than
  * the period would never be seen. Such events run finely, at a divisor of the interval. */

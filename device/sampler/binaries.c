@@ -123,7 +123,8 @@ static void load_vdso(struct binary *binary, const struct event *event, bool is_
     uint8_t *image = malloc(size);
     char path[32];
 
-    text_format(path, sizeof path, "/proc/%" PRIu32 "/mem", is_ours ? (uint32_t)getpid() : event->pid);
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/mem",
+                is_ours ? (uint32_t)getpid() : event->pid);
     int memory_fd = open(path, O_RDONLY | O_CLOEXEC);
     if (image && file_read_at(memory_fd, image, size, address) == (ssize_t)size &&
         elf_vdso_init(&binary->vdso, image, size)) {
@@ -246,7 +247,8 @@ void binaries_sweep(struct binaries *binaries)
     for (size_t i = binaries->table.entries.count; i > 0; i--) {
         const struct object_entry entry = binaries->table.entries.items[i - 1];
         struct binary *binary = entry.object;
-        const bool may_return = binary->record.kind == BINARY_FILE || binary->record.kind == BINARY_VDSO;
+        const bool may_return =
+            binary->record.kind == BINARY_FILE || binary->record.kind == BINARY_VDSO;
 
         if (now_ns - binary->opened_ns > HOLD_NS)
             release_file(binaries, binary);

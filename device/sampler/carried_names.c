@@ -46,7 +46,8 @@ static void state(struct carried_names *names, const struct binary *binary, uint
 
 /* Each of the three takes the wanted names of one binary, sorted by offset. */
 
-static void state_kernel(struct carried_names *names, const struct wanted_name *wanted, size_t count)
+static void state_kernel(struct carried_names *names, const struct wanted_name *wanted,
+                         size_t count)
 {
     struct kallsyms_function function = { 0 };
 
@@ -94,7 +95,8 @@ static void state_generated(struct carried_names *names, const struct wanted_nam
         const bool follows_overlap = first > 0 && queries[first - 1].address >= query->start;
         const bool meets_overlap = end < count && queries[end].address - query->start < query->size;
         const uint64_t from = follows_overlap ? query->address : query->start;
-        const uint64_t to = meets_overlap ? queries[end - 1].address + 1 : query->start + query->size;
+        const uint64_t to =
+            meets_overlap ? queries[end - 1].address + 1 : query->start + query->size;
         state(names, wanted->binary, from, to - from, query->name);
     }
     arena_deinit(&storage);
@@ -102,8 +104,8 @@ static void state_generated(struct carried_names *names, const struct wanted_nam
 }
 
 /* False when they have to wait. A compiler's map can be long, so it is read once a segment. */
-static bool state_binary(struct carried_names *names, const struct wanted_name *wanted, size_t count,
-                         bool all)
+static bool state_binary(struct carried_names *names, const struct wanted_name *wanted,
+                         size_t count, bool all)
 {
     const uint32_t kind = wanted->binary->record.kind;
 

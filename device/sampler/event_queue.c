@@ -6,7 +6,9 @@
 #include "base/file.h"
 #include "base/thread.h"
 
-enum { ALIGNMENT = 8 };
+enum {
+    ALIGNMENT = 8
+};
 
 struct entry {
     struct event event;

@@ -15,7 +15,11 @@
 /* Some file systems keep times to two seconds. */
 #define TIME_SLACK_NS (2 * NS_PER_S)
 
-enum { LONGEST_LINE = 4096, MOST_BYTES = 256 << 20, MOST_ANSWERS = 1 << 16 };
+enum {
+    LONGEST_LINE = 4096,
+    MOST_BYTES = 256 << 20,
+    MOST_ANSWERS = 1 << 16
+};
 
 static bool is_our_temp_dir(int fd)
 {

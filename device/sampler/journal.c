@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-enum { NOTICE_BYTES = 1024 };
+enum {
+    NOTICE_BYTES = 1024
+};
 
 static void put_notice(struct journal *journal, const char *text, size_t length)
 {

@@ -4,7 +4,9 @@
 
 #include "format/record.h"
 
-enum { JOURNAL_NOTICE_BYTES = 4096 };
+enum {
+    JOURNAL_NOTICE_BYTES = 4096
+};
 
 /* A zeroed journal with its sink set is ready. */
 struct journal {

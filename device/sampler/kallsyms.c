@@ -120,10 +120,9 @@ static const char *function_name(const struct symbol_line *symbol)
 {
     const char *name = symbol->name;
     const bool is_boundary =
-        name[0] == '_' &&
-        (text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
-         text_ends_with(name, "_text_end") || strcmp(name, "_etext") == 0 ||
-         strcmp(name, "_einittext") == 0);
+        name[0] == '_' && (text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
+                           text_ends_with(name, "_text_end") || strcmp(name, "_etext") == 0 ||
+                           strcmp(name, "_einittext") == 0);
     const bool is_generated = symbol->module && (strcmp(symbol->module, "bpf") == 0 ||
                                                  text_starts_with(symbol->module, "__builtin"));
 

@@ -9,7 +9,9 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
-enum { KALLSYMS_NAME_BYTES = 512 };
+enum {
+    KALLSYMS_NAME_BYTES = 512
+};
 
 struct kallsyms_block {
     uint64_t start; /* of its first function */

@@ -10,7 +10,10 @@
 #include "base/thread.h"
 #include "symbols/elf/elf_identity.h"
 
-enum { MODULE_NAME_BYTES = 64, MOST_MODULE_LIST_BYTES = 1 << 20 };
+enum {
+    MODULE_NAME_BYTES = 64,
+    MOST_MODULE_LIST_BYTES = 1 << 20
+};
 
 static const char listing_path[] = "/proc/kallsyms";
 
@@ -172,7 +175,8 @@ static void add_module(struct kernel_code *code, struct address_space *space,
         binary_use(mapping.binary);
     } else {
         const struct identity identity = identity_in(notes_path);
-        struct binary *binary = binaries_create(code->tasks->binaries, BINARY_MODULE, label, &identity);
+        struct binary *binary =
+            binaries_create(code->tasks->binaries, BINARY_MODULE, label, &identity);
         mapping = make_mapping(code, binary, module->start, module->size);
     }
     if (mapping.binary && !address_space_insert(space, &mapping))
@@ -188,7 +192,8 @@ static void check_modules(struct kernel_code *code)
     struct address_space space = { 0 };
 
     read_module_list(&list);
-    const uint64_t hash = hash_bytes(list.modules.items, list.modules.count * sizeof(struct module));
+    const uint64_t hash =
+        hash_bytes(list.modules.items, list.modules.count * sizeof(struct module));
     if (hash != code->module_list_hash) {
         for (size_t i = 0; i < list.modules.count; i++)
             add_module(code, &space, &list.modules.items[i]);

@@ -118,7 +118,8 @@ int mapped_file_open(const struct mapped_place *place, const struct file_stamp *
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         compose(&path, place, route);
         int fd = file_open_regular(path.text);
-        if (fd >= 0 && (stamp->inode ? mapped_file_has_stamp(fd, stamp) : has_build_id(fd, build_id)))
+        if (fd >= 0 &&
+            (stamp->inode ? mapped_file_has_stamp(fd, stamp) : has_build_id(fd, build_id)))
             return fd;
         file_close(&fd);
     }

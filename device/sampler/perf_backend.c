@@ -19,7 +19,8 @@
 #define CPU_CHECK_NS (200 * NS_PER_MS)
 
 enum {
-    TASK_PAUSE_MS = 10, /* between rounds that task records ask for, so that a storm comes in lots */
+    TASK_PAUSE_MS =
+        10, /* between rounds that task records ask for, so that a storm comes in lots */
     DRAIN_NICE = -10,
 };
 
@@ -165,12 +166,14 @@ static void check_cpus(struct perf_backend *backend)
 
 static int attach_cpus(struct perf_backend *backend, struct error *err)
 {
-    while (backend->cpus.count < backend->events.channels.count / backend->events.channels_per_cpu) {
+    while (backend->cpus.count <
+           backend->events.channels.count / backend->events.channels_per_cpu) {
         if (!ARRAY_PUSH(&backend->cpus))
             return error_no_memory(err);
         if (attach_cpu(backend, backend->cpus.count - 1) < 0 && errno != ENODEV)
-            return error_set(err, "cannot sample the whole system: %s; run as root, with room "
-                                  "under ulimit -n",
+            return error_set(err,
+                             "cannot sample the whole system: %s; run as root, with room "
+                             "under ulimit -n",
                              strerror(errno));
     }
     return 0;
@@ -195,7 +198,8 @@ static int start_thread(struct perf_backend *backend, struct error *err)
             return error_set(err, "cannot watch the kernel's rings: %s; raise ulimit -n",
                              strerror(errno));
     }
-    backend->has_thread = thread_start(&backend->thread, "piprof-drain", run_drain, backend, err) == 0;
+    backend->has_thread =
+        thread_start(&backend->thread, "piprof-drain", run_drain, backend, err) == 0;
     return backend->has_thread ? 0 : -1;
 }
 

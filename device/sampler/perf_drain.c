@@ -44,7 +44,8 @@ void perf_drain_close(struct perf_drain *drain)
 
 static bool carries_tasks(const struct perf_drain *drain, const struct perf_channel *channel)
 {
-    return channel->stream == (drain->events->layout.tasks_in_samples ? STREAM_SAMPLES : STREAM_TASKS);
+    return channel->stream ==
+           (drain->events->layout.tasks_in_samples ? STREAM_SAMPLES : STREAM_TASKS);
 }
 
 static void look_ahead(struct perf_drain *drain, size_t index)
@@ -73,8 +74,8 @@ static void refresh(struct perf_drain *drain, size_t index)
     look_ahead(drain, index);
 }
 
-static struct event loss_event(const struct perf_channel *channel, const struct channel_state *state,
-                               uint64_t time_ns, uint64_t count)
+static struct event loss_event(const struct perf_channel *channel,
+                               const struct channel_state *state, uint64_t time_ns, uint64_t count)
 {
     static const enum loss_kind kinds[STREAM_COUNT] = {
         [STREAM_TASKS] = LOSS_TASK_EVENTS,
@@ -85,7 +86,8 @@ static struct event loss_event(const struct perf_channel *channel, const struct 
 
     event.loss.kind = kinds[channel->stream];
     event.loss.count = count;
-    event.loss.duration_ns = state->last_ns && time_ns > state->last_ns ? time_ns - state->last_ns : 0;
+    event.loss.duration_ns =
+        state->last_ns && time_ns > state->last_ns ? time_ns - state->last_ns : 0;
     return event;
 }
 

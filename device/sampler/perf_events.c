@@ -27,12 +27,14 @@ static int explain_denial(struct error *err)
     char level[16];
 
     if (cause == ENOSYS || cause == ENOENT || cause == EINVAL)
-        return error_set(err, "this kernel has no usable perf events (%s); use Linux 4.4 or newer "
-                              "with CONFIG_PERF_EVENTS",
+        return error_set(err,
+                         "this kernel has no usable perf events (%s); use Linux 4.4 or newer "
+                         "with CONFIG_PERF_EVENTS",
                          strerror(cause));
     file_read_text("/proc/sys/kernel/perf_event_paranoid", level, sizeof level);
-    return error_set(err, "perf events are denied (%s; kernel.perf_event_paranoid is %s); run as "
-                          "root, set that to 1, or let the container call perf_event_open",
+    return error_set(err,
+                     "perf events are denied (%s; kernel.perf_event_paranoid is %s); run as "
+                     "root, set that to 1, or let the container call perf_event_open",
                      strerror(cause), level[0] ? text_trim(level) : "unknown");
 }
 

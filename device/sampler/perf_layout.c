@@ -18,7 +18,11 @@ enum {
     MISC_SWITCH_OUT_PREEMPT = 1 << 14,
 };
 
-enum { WORD = sizeof(uint64_t), BUILD_ID_BYTES = 20, LARGEST_TASK_RECORD = 4096 + 128 };
+enum {
+    WORD = sizeof(uint64_t),
+    BUILD_ID_BYTES = 20,
+    LARGEST_TASK_RECORD = 4096 + 128
+};
 
 int perf_layout_open(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
 {
@@ -180,7 +184,8 @@ static size_t stamp_size(const struct perf_layout *layout)
     return layout->with_ids ? 3 * WORD : 2 * WORD;
 }
 
-static void take_stamp(const struct perf_layout *layout, struct cursor *in, struct perf_decoded *out)
+static void take_stamp(const struct perf_layout *layout, struct cursor *in,
+                       struct perf_decoded *out)
 {
     out->event.pid = take_u32(in);
     out->event.tid = take_u32(in);
@@ -292,7 +297,8 @@ static bool take_other(const struct perf_event_header *header, struct cursor *in
         return true;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
-        event->kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN;
+        event->kind =
+            header->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN;
         event->preempted = (header->misc & MISC_SWITCH_OUT_PREEMPT) != 0;
         return true;
     case PERF_RECORD_LOST:

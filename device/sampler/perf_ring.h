@@ -7,7 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PERF_RECORD_MOST_BYTES = 1 << 16 };
+enum {
+    PERF_RECORD_MOST_BYTES = 1 << 16
+};
 
 /* Positions are kept in 32 bits, since a 32-bit kernel's own wrap there. */
 struct perf_ring {

@@ -74,7 +74,8 @@ static void add(const struct reading *reading, const struct event *event)
     const struct mapping *old = address_space_next(&process->space, mapping.from);
     const bool overlaps = old && old->from < mapping.to;
     const bool agrees = overlaps && show_the_same(old, &mapping);
-    const bool settles_doubt = overlaps && event->time_ns != 0 && event->time_ns < old->certain_from_ns;
+    const bool settles_doubt =
+        overlaps && event->time_ns != 0 && event->time_ns < old->certain_from_ns;
     if (!agrees || settles_doubt || old->from > mapping.from || old->to < mapping.to) {
         if (reading->only_from_now || (overlaps && !agrees))
             mapping.certain_from_ns = reading->now_ns;

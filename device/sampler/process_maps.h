@@ -16,7 +16,8 @@ void process_maps_read(struct tasks *tasks, struct process *process, bool only_f
 bool process_maps_still_hold(const struct tasks *tasks, const struct process *process);
 
 /* The mapping that held `address` at `time_ns`, or NULL. */
-struct mapping *process_maps_find(const struct process *process, uint64_t address, uint64_t time_ns);
+struct mapping *process_maps_find(const struct process *process, uint64_t address,
+                                  uint64_t time_ns);
 /* For an address that was executed: where no event told of it, /proc is asked, now and then. */
 struct mapping *process_maps_locate(struct tasks *tasks, struct process *process, uint64_t address,
                                     uint64_t time_ns);

@@ -5,7 +5,9 @@
 
 #include "device/sampler/backend.h"
 
-enum { TASK_NAME_BYTES = 64 };
+enum {
+    TASK_NAME_BYTES = 64
+};
 
 struct procfs_stat {
     char name[TASK_NAME_BYTES];

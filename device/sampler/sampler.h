@@ -6,7 +6,10 @@
 #include "device/sampler/target.h"
 #include "device/settings/settings.h"
 
-enum { SAMPLER_DESCRIPTORS = 2, SAMPLER_SECONDS_PER_SEGMENT = 5 };
+enum {
+    SAMPLER_DESCRIPTORS = 2,
+    SAMPLER_SECONDS_PER_SEGMENT = 5
+};
 
 struct sampler_output {
     struct record_sink sink;
@@ -52,7 +55,8 @@ void sampler_mark(struct sampler *sampler, uint64_t time_ns, uint32_t pid, const
 
 /* What made it impossible to go on, or NULL. */
 const struct error *sampler_failure(const struct sampler *sampler);
-/* True once the processes that the user named, and the children that they had since, have exited. */
+/* True once the processes that the user named, and the children that they had since, have exited.
+ */
 bool sampler_target_has_ended(const struct sampler *sampler);
 struct sampler_totals sampler_totals(const struct sampler *sampler);
 

@@ -8,7 +8,9 @@
 
 /* The kernel's chain ends at kernel.perf_event_max_stack, by default 127 with the sampled address;
  * one so long has not reached the user's side. */
-enum { LONGEST_KERNEL_CHAIN = 126 };
+enum {
+    LONGEST_KERNEL_CHAIN = 126
+};
 
 struct stacks {
     struct tasks *tasks;
@@ -54,6 +56,13 @@ static int open_binary(void *context, void *owner, uint32_t id)
     return -1;
 }
 
+static void warn(void *context, const char *text)
+{
+    const struct stacks *stacks = context;
+
+    journal_notice(stacks->tasks->journal, "%s", text);
+}
+
 static void forget_binary(void *context, uint32_t id)
 {
     unwind_forget_binary(context, id);
@@ -79,7 +88,7 @@ struct stacks *stacks_open(const struct settings *settings, struct tasks *tasks,
         return stacks;
     }
 
-    const struct unwind_host host = { stacks, find_mapping, open_binary };
+    const struct unwind_host host = { stacks, find_mapping, open_binary, warn };
     stacks->unwinder = unwind_open(&host, settings->unwind_dir, err);
     if (!stacks->unwinder) {
         free(stacks);
@@ -112,7 +121,8 @@ static void add_user_frame(struct stack *stack, uint64_t address, const struct m
 
 static void add_kernel_frames(struct stack *stack, const struct event_sample *sample)
 {
-    stack->frames[stack->count++] = (struct stack_frame){ .address = sample->address, .kernel = true };
+    stack->frames[stack->count++] =
+        (struct stack_frame){ .address = sample->address, .kernel = true };
     for (size_t i = 0; i < sample->kernel_depth && i < LONGEST_KERNEL_CHAIN; i++) {
         struct stack_frame *frame = &stack->frames[stack->count++];
         *frame = (struct stack_frame){ .kernel = true, .returns = true };
@@ -144,8 +154,9 @@ struct stack stacks_take(struct stacks *stacks, struct process *process, const s
     const struct event_sample *sample = &event->sample;
     struct stack stack = { .frames = stacks->taken };
     const struct mapping *mapping =
-        sample->kernel ? NULL
-                       : process_maps_locate(stacks->tasks, process, sample->address, event->time_ns);
+        sample->kernel
+            ? NULL
+            : process_maps_locate(stacks->tasks, process, sample->address, event->time_ns);
 
     stacks->time_ns = event->time_ns;
     if (sample->kernel)

@@ -6,7 +6,9 @@
 #include "device/sampler/carried_names.h"
 #include "device/settings/settings.h"
 
-enum { STACK_MOST_FRAMES = 1024 };
+enum {
+    STACK_MOST_FRAMES = 1024
+};
 
 struct stack_frame {
     uint64_t address;

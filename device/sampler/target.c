@@ -45,7 +45,8 @@ static bool is_running(uint32_t pid, struct procfs_stat *stat)
     uint64_t threads = 0;
 
     return procfs_read_stat(pid, pid, stat) &&
-           (procfs_is_alive(stat) || (procfs_status_number(pid, "Threads:", &threads) && threads > 1));
+           (procfs_is_alive(stat) ||
+            (procfs_status_number(pid, "Threads:", &threads) && threads > 1));
 }
 
 int target_pids(struct target *target, const char *list, struct error *err)
@@ -60,8 +61,9 @@ int target_pids(struct target *target, const char *list, struct error *err)
         uint64_t pid = 0;
 
         if (!procfs_status_number(pids[i], "Tgid:", &pid) || !is_running((uint32_t)pid, &stat))
-            return error_set(err, "no process with pid %" PRIu32 " is running; look it up with ps, "
-                                  "or use --process NAME",
+            return error_set(err,
+                             "no process with pid %" PRIu32 " is running; look it up with ps, "
+                             "or use --process NAME",
                              pids[i]);
         text_append(target->description, sizeof target->description, "%s %" PRIu64 " (%s)",
                     i > 0 ? "," : "", pid, stat.name);
@@ -74,7 +76,9 @@ int target_pids(struct target *target, const char *list, struct error *err)
 /* The kernel keeps only 15 bytes of a name, so a longer one is looked for in the command line. */
 static bool has_name(uint32_t pid, const char *name)
 {
-    enum { KEPT_NAME_BYTES = 15 };
+    enum {
+        KEPT_NAME_BYTES = 15
+    };
     char path[40];
     char text[PATH_MAX];
     struct procfs_stat stat;

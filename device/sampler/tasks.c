@@ -244,7 +244,8 @@ struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 static void fork_process(struct tasks *tasks, const struct event *event, const char *name,
                          const struct process *parent)
 {
-    struct process *child = add_process(tasks, event->pid, parent ? parent->name : name, event->time_ns);
+    struct process *child =
+        add_process(tasks, event->pid, parent ? parent->name : name, event->time_ns);
 
     if (!add_thread(tasks, child, event->tid, name, event->time_ns))
         return;
