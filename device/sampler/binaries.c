@@ -206,7 +206,7 @@ struct binary *binaries_for_mapping(struct binaries *binaries, const struct even
     return binary;
 }
 
-int binaries_open(const struct binary *binary, const struct record_mapping *mapping)
+int binary_open_content(const struct binary *binary, const struct record_mapping *mapping)
 {
     const struct mapped_place place = {
         .pid = mapping->process ? mapping->process->pid : 0,
@@ -230,7 +230,7 @@ void binaries_identify(struct binaries *binaries, struct binary *binary,
         return;
     binary->checksum_tried = true;
 
-    int fd = binaries_open(binary, mapping);
+    int fd = binary_open_content(binary, mapping);
     if (fd < 0)
         return;
     binary->record.identity = elf_identity(fd);
