@@ -1,11 +1,29 @@
 /* piview [FILE..]: the full-screen analyzer, or a text report where there is no terminal. */
 #include "analyzer/command.h"
+#include "analyzer/ui/ui.h"
+#include "base/message.h"
+#include "base/term/term.h"
 
 static int run(const struct invocation *invocation)
 {
-    if (invocation->operands.count == 0)
-        return command_misused("name a recording, or see 'piview --help'");
-    return command_report.run(invocation);
+    if (!term_available() && invocation->operands.count == 0)
+        return command_misused("the analyzer needs a terminal; without one, name a recording to "
+                               "get a report, or see 'piview --help'");
+    if (!term_available())
+        return command_report.run(invocation);
+
+    const struct ui_options options = {
+        .profile = invocation_profile(invocation),
+        .paths = invocation->operands.items,
+        .path_count = invocation->operands.count,
+        .filter = &invocation->filter,
+    };
+    struct error err;
+    if (!options.profile)
+        return STATUS_FAILED;
+    const int result = ui_run(&options, &err);
+    profile_close(options.profile);
+    return result < 0 ? message_fail(STATUS_FAILED, &err) : STATUS_DONE;
 }
 
 const struct command command_open = {

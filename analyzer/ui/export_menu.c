@@ -34,7 +34,7 @@ static void offer(struct choices *all, const char *label, const char *note, stru
 static int save_selection(struct view *view, const struct export_format *format, const char *path,
                           struct error *err)
 {
-    struct selection *selection = view_select(view);
+    struct selection *selection = view_open_selection(view);
 
     if (!selection)
         return error_no_memory(err);

@@ -35,7 +35,7 @@ size_t grid_name_column(const struct grid *grid)
 
     for (size_t i = 0; i < grid_column_count(grid); i++) {
         const struct column *column = &grid->table.columns.items[i];
-        if (name ? strcmp(column->name, name) == 0 : column->type == COLUMN_TEXT)
+        if (name ? strcmp(column->name, name) == 0 : column_is_text(column))
             return i;
     }
     return 0;
@@ -44,7 +44,7 @@ size_t grid_name_column(const struct grid *grid)
 /* Paths and addresses would make nearly every row match, unless the text looks like one. */
 static bool is_searched(const struct column *column, const char *text)
 {
-    if (column->type == COLUMN_TEXT)
+    if (column_is_text(column))
         return !column->detail || strchr(text, '/');
     if (column->type == COLUMN_ADDRESS)
         return text_starts_with(text, "0x");
@@ -133,7 +133,7 @@ void grid_sort_by(struct grid *grid, size_t column)
     const struct column *chosen = &grid->table.columns.items[column];
     const bool again = strcmp(grid->sort_column, chosen->name) == 0;
     const bool rises =
-        chosen->type == COLUMN_TEXT || chosen->type == COLUMN_ID || chosen->type == COLUMN_ADDRESS;
+        column_is_text(chosen) || chosen->type == COLUMN_ID || chosen->type == COLUMN_ADDRESS;
     grid->falling = again ? !grid->falling : !rises;
     text_copy(grid->sort_column, sizeof grid->sort_column, chosen->name);
     grid_arrange(grid);

@@ -56,6 +56,12 @@ struct grid {
     int widths[GRID_MAX_COLUMNS];
 };
 
+static inline bool column_is_text(const struct column *column)
+{
+    return column->type == COLUMN_TEXT || column->type == COLUMN_LIST ||
+           column->type == COLUMN_NOTE;
+}
+
 void grid_deinit(struct grid *grid);
 
 /* Empties the table, which the caller then fills. grid_end is false when memory ran out. */

@@ -76,7 +76,7 @@ static int wanted_width(const struct grid *grid, size_t column, int name_limit, 
 
     if (width == 0 && column != grid_name_column(grid))
         return 0;
-    if (column_at(grid, column)->type == COLUMN_TEXT)
+    if (column_is_text(column_at(grid, column)))
         width = MIN_OF(width, column == grid_name_column(grid) ? name_limit : text_limit);
     return MAX_OF(width, grid->style.no_header ? 1 : title);
 }
@@ -135,7 +135,7 @@ static int fit_columns(struct grid *grid, int column, int width)
 static void draw_aligned(const struct grid *grid, int row, size_t column, struct term_style style,
                          const char *text)
 {
-    if (column_at(grid, column)->type == COLUMN_TEXT)
+    if (column_is_text(column_at(grid, column)))
         term_text(row, grid->starts[column], grid->widths[column], style, text);
     else
         term_text_right(row, grid->starts[column], grid->widths[column], style, text);
@@ -195,7 +195,7 @@ static void draw_cells(const struct grid *grid, size_t position, const struct ro
     for (size_t i = 0; i < grid_column_count(grid); i++) {
         struct cell_text room;
         const char *text = table_display(&grid->table, grid->shown.items[position], i, &room);
-        const bool is_text = column_at(grid, i)->type == COLUMN_TEXT;
+        const bool is_text = column_is_text(column_at(grid, i));
         struct term_style style = look->style;
 
         if (column_at(grid, i)->detail && !style.reverse)

@@ -42,14 +42,14 @@ static void put_thread(struct table *table, const struct ui *ui, uint32_t id)
     const struct process *process = profile_process(ui->profile, thread->process);
 
     table_put_text(table, process->name);
-    table_put_unsigned(table, thread->tid);
-    table_put_unsigned(table, process->pid);
+    table_put_integer(table, (int32_t)thread->tid);
+    table_put_integer(table, (int32_t)process->pid);
     put_priorities(table, ui, id);
 }
 
 static void put_process(struct table *table, const struct ui *ui, uint32_t id)
 {
-    table_put_unsigned(table, profile_process(ui->profile, id)->pid);
+    table_put_integer(table, (int32_t)profile_process(ui->profile, id)->pid);
 }
 
 static void put_binary(struct table *table, const struct ui *ui, uint32_t id)

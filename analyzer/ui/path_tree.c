@@ -32,7 +32,7 @@ static bool hash_paths(struct path_tree *tree)
 
 bool path_tree_refresh(struct path_tree *tree, struct view *view, enum tree_direction direction)
 {
-    struct selection *selection = view_select(view);
+    struct selection *selection = view_open_selection(view);
 
     path_tree_deinit(tree);
     if (!selection)

@@ -61,12 +61,12 @@ enum key view_table_key(const struct view *view);
 struct subject view_subject(const struct view *view);
 struct subject subject_of_function(const struct profile *profile, uint32_t function);
 /* The samples that the view follows. The caller closes it; NULL when memory runs out. */
-struct selection *view_select(const struct view *view);
+struct selection *view_open_selection(const struct view *view);
 /* Fills `empty` and returns true when the selection has no samples, or no stacks that are needed.
  */
 bool view_explain_no_samples(struct view *view, const struct selection *selection,
                              bool needs_stacks);
-/* Fills `empty` for a table without `things`. `remedy` is the piprof option, or NULL. */
+/* Fills `empty` for a table without `things`. `remedy` is a clause, or NULL. */
 void view_explain_no_rows(struct view *view, const char *things, const char *remedy);
 /* Refreshes the view if its data is out of date. */
 void view_update(struct view *view);

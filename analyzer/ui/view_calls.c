@@ -137,7 +137,7 @@ static bool refresh(struct view *view)
 {
     struct calls_state *state = view->state;
     const struct grouping grouping = { .keys = { BY_FUNCTION }, .count = 1 };
-    struct selection *selection = view_select(view);
+    struct selection *selection = view_open_selection(view);
 
     if (!selection)
         return false;

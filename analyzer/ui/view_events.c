@@ -81,8 +81,10 @@ static bool refresh(struct view *view)
             add_row(table, &events[i], i);
     }
     if (table_rows(table) == 0)
-        view_explain_no_rows(view, "buttons or marks",
-                             count > 0 ? NULL : "piprof --buttons, --log FILE or piprof mark TEXT");
+        view_explain_no_rows(
+            view, "buttons or marks",
+            count > 0 ? NULL
+                      : "record with piprof --buttons or --log FILE, or use piprof mark TEXT");
     return grid_end(&view->grid);
 }
 

@@ -38,6 +38,19 @@ static const char *cell_named(const struct table *table, size_t row, const char 
     return column < 0 ? "" : table_display(table, row, (size_t)column, room);
 }
 
+/* A note has a line for each of its parts. */
+static void add_parts(struct view *view, const char *label, const char *text, bool is_note)
+{
+    for (const char *end = strstr(text, "; "); is_note && end; end = strstr(text, "; ")) {
+        char part[4096];
+        text_format(part, sizeof part, "%.*s", (int)(end - text), text);
+        document_line(view, TERM_DEFAULT, label, part);
+        label = "";
+        text = end + 2;
+    }
+    document_line(view, TERM_DEFAULT, label, text);
+}
+
 /* Each row under its binary and share, with every other column that says something. */
 static void add_binaries(struct view *view, const struct table *table, const char *heading)
 {
@@ -55,7 +68,7 @@ static void add_binaries(struct view *view, const struct table *table, const cha
             text_format(title, sizeof title, "  %s", column->title);
             if (*text && strcmp(column->name, "binary") != 0 &&
                 strcmp(column->name, "percent") != 0)
-                document_line(view, TERM_DEFAULT, title, text);
+                add_parts(view, title, text, column->type == COLUMN_NOTE);
         }
     }
 }

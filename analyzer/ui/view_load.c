@@ -192,7 +192,7 @@ static bool refresh(struct view *view)
     struct load_state *state = view->state;
     const enum key key = table_key(view);
     const struct grouping grouping = { .keys = { key }, .count = 1 };
-    struct selection *selection = view_select(view);
+    struct selection *selection = view_open_selection(view);
 
     if (!selection)
         return false;

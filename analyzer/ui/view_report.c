@@ -30,7 +30,7 @@ static bool refresh(struct view *view)
 
 static bool refresh_samples(struct view *view)
 {
-    struct selection *selection = view_select(view);
+    struct selection *selection = view_open_selection(view);
 
     if (!selection)
         return false;

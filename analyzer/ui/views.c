@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "analyzer/ui/screen.h"
@@ -60,7 +61,7 @@ struct subject view_subject(const struct view *view)
     return (struct subject){ ID_NONE, ID_NONE, ID_NONE };
 }
 
-struct selection *view_select(const struct view *view)
+struct selection *view_open_selection(const struct view *view)
 {
     const struct filter filter = scope_filter(&view->ui->scope, view_table_key(view));
 
@@ -104,7 +105,7 @@ void view_explain_no_rows(struct view *view, const char *things, const char *rem
     text_format(view->empty, sizeof view->empty, "There are no %s in %s.", things,
                 narrowed ? "the selection, which U undoes" : "this recording");
     if (remedy && *remedy)
-        text_append(view->empty, sizeof view->empty, " Record with %s.", remedy);
+        text_append(view->empty, sizeof view->empty, " %c%s.", toupper(*remedy), remedy + 1);
 }
 
 void view_update(struct view *view)

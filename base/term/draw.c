@@ -71,7 +71,7 @@ static struct {
     int cursor_column;
 } picture;
 
-void draw_reset(void)
+void term_draw_reset(void)
 {
     memset(&picture, 0, sizeof picture);
 }

@@ -187,7 +187,7 @@ static struct term_event decode(int first, int wait_ms)
     return no_event;
 }
 
-struct term_event input_read(int escape_delay_ms)
+struct term_event term_input_read(int escape_delay_ms)
 {
     for (int first = next_byte(0); first != ERR; first = next_byte(0)) {
         const struct term_event event = decode(first, escape_delay_ms);

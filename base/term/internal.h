@@ -11,10 +11,10 @@
 SCREEN *terminfo_open_screen(void);
 
 /* Forgets the colour pairs of an earlier screen. */
-void draw_reset(void);
+void term_draw_reset(void);
 
 /* Takes the next key or mouse event that has arrived. TERM_TIMEOUT when there is none. A report of
  * the cursor's position comes as TERM_REDRAW, with its row and column counted from 1. */
-struct term_event input_read(int escape_delay_ms);
+struct term_event term_input_read(int escape_delay_ms);
 
 #endif

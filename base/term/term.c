@@ -212,7 +212,7 @@ int term_start(struct error *err)
     typeahead(-1);
     choose_escape_delay();
     choose_colours();
-    draw_reset();
+    term_draw_reset();
     prepare_leave_sequence();
     measure();
     return 0;
@@ -289,7 +289,7 @@ static struct term_event pending_event(void)
         return (struct term_event){ .kind = TERM_REDRAW };
     }
 
-    event = input_read(term.escape_delay_ms);
+    event = term_input_read(term.escape_delay_ms);
     if (event.kind == TERM_KEY && event.key == TERM_CONTROL('C')) {
         quit_pending = 1;
         event.kind = TERM_QUIT;
