@@ -19,27 +19,27 @@ TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
 LINT_STAMPS := $(LINTED_C:%=$(LINT)/%.style) $(TIDIED_C:%=$(LINT)/%.tidy) \
 	$(LINTED_SHELL:%=$(LINT)/%.shellcheck)
 
-.PHONY: lint lint-checks lint-python format
+.PHONY: lint lint-checks lint-folders lint-python format
 lint: ## check the style and the rule on folders; FILES="PATH.." for some files only
 	$(if $(filter command line,$(origin FILES)),$(foreach path,$(FILES), \
 		$(if $(wildcard $(path)),,$(error $(path): no such file or folder))))
 	@$(INSTALL_PACKAGES) build test lint
 	+@$(PARALLEL_MAKE) --keep-going lint-checks
 
-lint-checks: lint-python $(LINT_STAMPS)
+lint-checks: lint-folders lint-python $(LINT_STAMPS)
 	@echo "lint: clean"
 
-$(LINT)/%.style: % .clang-format mk/folders.txt scripts/check_folders.py
+$(LINT)/%.style: % .clang-format
 	@mkdir -p $(@D)
 	@$(CLANG_FORMAT) --dry-run --Werror $<
-	@$(PYTHON) -S scripts/check_folders.py mk/folders.txt $<
 	@touch $@
 
 # clang-tidy counts the warnings that it hid in system headers, so it speaks only on failure.
 $(LINT)/%.tidy: % .clang-tidy $(shell find tests -name .clang-tidy)
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_FLAGS) -MM -MP -MT $@ -MF $@.d $<
-	@$(CLANG_TIDY) --quiet $< -- $(PROJECT_FLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
+	@$(CLANG_TIDY) --quiet $< -- $(PROJECT_FLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || \
+		{ cat $@.log; false; }
 	@mv $@.log $@
 
 $(LINT)/%.shellcheck: %
@@ -47,7 +47,10 @@ $(LINT)/%.shellcheck: %
 	@shellcheck --external-sources $<
 	@touch $@
 
-# Both take longer to start than to check, so each gets all of its files at once.
+# These take longer to start than to check, so each gets all of its files at once.
+lint-folders:
+	@$(PYTHON) scripts/check_folders.py mk/folders.txt $(LINTED_C)
+
 lint-python:
 	@$(if $(LINTED_PYTHON),flake8 $(LINTED_PYTHON))
 	@$(if $(TYPED_PYTHON),mypy --cache-dir $(LINT)/mypy $(TYPED_PYTHON))
