@@ -57,7 +57,7 @@ static void preview_name(const char *dir, const char *prefix, char *out, size_t 
         text_append(out, size, "Over the original's %d characters; it still works.\n",
                     ORIGINAL_NAME_LIMIT);
     if (!strchr(prefix, '#'))
-        text_append(out, size, "With no #, each recording replaces the one before.\n");
+        text_append(out, size, "With no #, it is overwritten.\n");
 }
 
 static void preview_prefix(const struct menu *menu, const char *text, char *out, size_t size)

@@ -14,6 +14,7 @@ static bool pass_through(struct menu *menu, enum engine_state state)
     struct error err;
 
     page_return_home(menu);
+    menu->page->selected = 0;
     menu->passing_state = state;
     frame_show(menu);
 

@@ -159,7 +159,7 @@ static struct area draw_finished(const struct session *session, struct area area
     area = draw_figures(session, area);
     if (status->file[0]) {
         text_append_shell_word(command, sizeof command, text_file_name(status->file));
-        area = draw_line(area, "On a PC", command);
+        area = draw_line(area, "Open", command);
     }
     if (area.height <= PLAN_LINES + 1)
         return area;

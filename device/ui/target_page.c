@@ -33,9 +33,10 @@ static bool passes(const struct picker *picker, const struct listed_process *pro
 
     if (!picker->filtering)
         return true;
+    if (wanted[strspn(wanted, "0123456789")])
+        return strcasestr(process->name, wanted) || strcasestr(process->command, wanted);
     text_format(pid, sizeof pid, "%d", (int)process->pid);
-    return strcasestr(process->name, wanted) || strcasestr(process->command, wanted) ||
-           text_starts_with(pid, wanted);
+    return text_starts_with(pid, wanted);
 }
 
 /* NULL for a fixed row, and past the last. */
