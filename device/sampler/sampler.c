@@ -276,7 +276,7 @@ static int open_parts(struct sampler *sampler, struct error *err)
     };
     sampler->off_cpu = (struct off_cpu){ .tasks = &sampler->tasks, .stacks = sampler->stacks };
     const struct trace_host host = { settings, &sampler->journal, &sampler->tasks,
-                                     sampler->target->scope };
+                                     sampler->target->scope, "" };
     sampler->traces = traces_open(&host, err);
     return sampler->traces ? 0 : -1;
 }

@@ -12,6 +12,7 @@ struct trace_host {
     struct journal *journal;
     const struct tasks *tasks; /* those being recorded, up to date whenever a trace is read */
     enum recording_scope scope;
+    const char *root; /* what goes before /proc, /sys and /dev: "" but in tests */
 };
 
 enum trace_moment {
@@ -32,6 +33,8 @@ struct trace_ops {
     /* Puts its records, and returns the monotonic time of its next reading, or TIME_NEVER. */
     uint64_t (*read)(void *trace, enum trace_moment moment, uint64_t now_ns);
     void (*close)(void *trace);
+    /* Says in a few words what an open trace has found. Those without it are not probed. */
+    void (*describe)(const void *trace, char *out, size_t size);
 };
 
 #endif

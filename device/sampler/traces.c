@@ -66,6 +66,7 @@ struct traces *traces_open(const struct trace_host *host, struct error *err)
         return NULL;
     }
     traces->host = *host;
+    traces->host.root = host->root ? host->root : "";
     traces->epoll_fd = -1;
     for (const struct trace_ops *const *ops = table; *ops; ops++) {
         if ((*ops)->is_wanted(host->settings) && open_trace(traces, *ops, err) < 0) {
@@ -84,6 +85,42 @@ void traces_close(struct traces *traces)
         traces->open[i].ops->close(traces->open[i].state);
     file_close(&traces->epoll_fd);
     free(traces);
+}
+
+size_t traces_count(void)
+{
+    return COUNT_OF(table) - 1;
+}
+
+const char *traces_name(size_t index)
+{
+    return table[index]->name;
+}
+
+int traces_probe(size_t index, const struct settings *settings, struct error *answer)
+{
+    const struct trace_ops *ops = table[index];
+    struct settings wanted = *settings;
+    struct journal journal = { 0 };
+    const struct tasks tasks = { .journal = &journal };
+    const struct trace_host host = { &wanted, &journal, &tasks, SCOPE_SYSTEM, "" };
+    bool fatal = false;
+
+    wanted.priority = wanted.memory = wanted.power = wanted.buttons = wanted.counters = true;
+    answer->message[0] = '\0';
+    if (!ops->describe || !ops->is_wanted(&wanted))
+        return 0;
+
+    void *state = ops->open(&host, &fatal, answer);
+    if (!state)
+        return -1;
+    answer->message[0] = '\0';
+    ops->describe(state, answer->message, sizeof answer->message);
+    ops->close(state);
+    for (const char *line = journal.notices; *line; line += strcspn(line, "\n") + 1)
+        text_append(answer->message, sizeof answer->message, "; %.*s", (int)strcspn(line, "\n"),
+                    line);
+    return 1;
 }
 
 void traces_append_names(const struct traces *traces, char *out, size_t size)

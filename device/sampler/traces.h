@@ -8,6 +8,14 @@
 struct traces *traces_open(const struct trace_host *host, struct error *err);
 void traces_close(struct traces *traces);
 
+/* The traces that this build has, for asking what the device supplies. */
+size_t traces_count(void);
+const char *traces_name(size_t index);
+/* Opens and closes one trace, whether or not the settings ask for it, and reads no event.
+ * Returns 1 with what it found in `answer`; -1 with the cause and the remedy there; or 0 when the
+ * trace has nothing to ask of the device with these settings. */
+int traces_probe(size_t index, const struct settings *settings, struct error *answer);
+
 /* Appends ",NAME" for each trace that is open. */
 void traces_append_names(const struct traces *traces, char *out, size_t size);
 
