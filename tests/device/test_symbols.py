@@ -1,0 +1,69 @@
+"""Stripped programs, the kernel and its modules are named on the PC."""
+import json
+import re
+import shutil
+import subprocess
+
+from harness import PIVIEW, BoardCase, share
+
+
+class Names(BoardCase):
+    def piview_alone(self, *words):
+        """Without the board's sysroot."""
+        done = subprocess.run([PIVIEW, *words], cwd=self.dir, capture_output=True, text=True,
+                              timeout=120)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def rows(self, *words):
+        return json.loads(self.piview_alone("report", *words, "--format", "json"))
+
+    def assert_split(self, rows):
+        for name, percent in ("spin50", 50), ("spin30", 30), ("spin20", 20):
+            self.assertAlmostEqual(share(rows, function=name), percent, delta=12)
+
+    def test_a_stripped_program_is_named_from_a_sysroot_and_from_mksym(self):
+        flags = ["-mthumb"] if self.arch == "armhf" else []
+        for name, more in ("spin_id", []), ("spin_sum", ["-Wl,--build-id=none"]):
+            self.install("spin.c", *flags, *more, name=name, stripped=True)
+            path = self.board.run(f"piprof run --prefix {name} -- {name} 12 >&2; which {name}").stdout
+            recording = self.fetch(f"{name}STREAM.dat")
+            self.assertEqual(share(self.rows(recording), function="spin50"), 0)
+            copy = self.dir / name / path.strip().lstrip("/")
+            copy.parent.mkdir(parents=True)
+            shutil.copy(self.cross_compile("spin.c", *flags, *more, name=name), copy)
+            self.assert_split(self.rows(recording, "--sysroot", name, "--binary", name))
+            self.piview_alone("mksym", name, "-o", "fw.symbol")
+            shutil.rmtree(self.dir / name)
+            self.assert_split(self.rows(recording, "--rom", "fw.symbol", "--binary", name))
+
+    def test_two_mount_namespaces_keep_their_own_names(self):
+        self.install("spin.c", name="first")
+        self.install("spin.c", "-Dspin50=other50", name="second")
+        self.board.run("""touch app
+            for name in first second; do
+                echo "mount --bind $(which $name) app; ./app 5" >$name.sh
+            done
+            piprof run -- sh -c 'unshare -m sh first.sh & unshare -m sh second.sh; wait'""")
+        rows = self.report(self.fetch("PI_1_STREAM.dat"), "--symbols", self.board.sysroot,
+                           "--by", "process,function", "--function", "*50")
+        self.assertCountEqual([row["function"] for row in rows], ["spin50", "other50"])
+        self.assertEqual(len({row["pid"] for row in rows}), 2)
+
+    def test_a_recording_without_mappings_gets_its_kernel_from_a_listing(self):
+        self.board.run("cat /proc/kallsyms >kallsyms; piprof run --no-binaries -- "
+                       "dd if=/dev/urandom of=/dev/null bs=64k count=300")
+        recording = self.fetch("PI_1_STREAM.dat")
+        kallsyms = self.fetch("kallsyms").read_text()
+        expected = self.rows(recording, "--rom", "kallsyms", "--binary", "[kernel]")
+        self.assertRegex(expected[0]["function"], "chacha|copy|random")
+        # The same kernel at another address, as a System.map has it.
+        (self.dir / "boot").mkdir()
+        (self.dir / "boot/System.map").write_text(re.sub(
+            r"(?m)^\w+", lambda found: f"{int(found[0], 16) - 0x200000:x}",
+            "".join(line for line in kallsyms.splitlines(True) if "[" not in line)))
+        self.piview_alone("mksym", "boot", "-o", "fw.symbol")
+        for listing in "boot/System.map", "fw.symbol":
+            rows = self.rows(recording, "--rom", listing, "--binary", "[kernel]")
+            self.assertEqual((rows[0]["function"], rows[0]["samples"]),
+                             (expected[0]["function"], expected[0]["samples"]))
