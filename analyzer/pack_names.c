@@ -44,6 +44,7 @@ struct pack_names {
     struct hash_map image_numbers;
     ARRAY(struct location) locations;
     struct hash_map location_numbers; /* by offset and image */
+    struct pack_totals totals;
 };
 
 struct pack_names *pack_names_open(struct resolver *resolver)
@@ -107,7 +108,8 @@ static struct image *image_for(struct pack_names *names, uint64_t key, enum imag
         .path = image->description.path,
     };
     image->number = resolver_add_binary(names->resolver, &image->description);
-    return image->number && hash_map_put(&names->image_numbers, key, key_kind, count) ? image : NULL;
+    return image->number && hash_map_put(&names->image_numbers, key, key_kind, count) ? image
+                                                                                      : NULL;
 }
 
 static struct image *image_of_binary(struct pack_names *names, const struct record_binary *binary)
@@ -222,8 +224,8 @@ static bool add_binary_for(struct pack_names *names, struct location *location)
     if (!added)
         return false;
     /* A return address lies one past the place that is named. */
-    const uint64_t start = added->mapping.id ? MIN_OF(added->mapping.start, location->address)
-                                             : location->address;
+    const uint64_t start =
+        added->mapping.id ? MIN_OF(added->mapping.start, location->address) : location->address;
     const uint64_t end =
         MAX_OF(added->mapping.start + added->mapping.length, location->address + 2);
     added->mapping = (struct record_mapping){ .id = added->binary.id,
@@ -263,7 +265,8 @@ struct pack_place pack_names_place(const struct pack_names *names, const struct 
                                     ? find_image(names, frame->mapping->binary->id, KEY_BINARY_ID)
                                     : find_image(names, process, KEY_PROCESS_NAME);
     const uint64_t offset = record_frame_offset(frame) - frame->returns;
-    const uint32_t number = image ? hash_map_get(&names->location_numbers, offset, image->number) : 0;
+    const uint32_t number =
+        image ? hash_map_get(&names->location_numbers, offset, image->number) : 0;
     struct pack_place place = { .function = "", .mapping = frame->mapping };
 
     if (number != 0) {
@@ -331,6 +334,8 @@ static int put_lines(struct pack_names *names, const struct restated *restated,
     const size_t count = resolver_lines(names->resolver, restated->location->image->number,
                                         restated->location->offset, lines);
 
+    names->totals.named += restated->symbol.name[0] != '\0';
+    names->totals.with_line += count > 0;
     for (uint32_t depth = 0; depth < count; depth++) {
         const struct record_line line = { .binary = restated->symbol.binary,
                                           .offset = restated->offset,
@@ -344,6 +349,11 @@ static int put_lines(struct pack_names *names, const struct restated *restated,
     return 0;
 }
 
+struct pack_totals pack_names_totals(const struct pack_names *names)
+{
+    return names->totals;
+}
+
 int pack_names_put(struct pack_names *names, struct record_sink sink, struct error *err)
 {
     ARRAY(struct restated) list = { 0 };
@@ -353,6 +363,7 @@ int pack_names_put(struct pack_names *names, struct record_sink sink, struct err
         if (names->locations.items[i].known)
             list.items[list.count++] = restate(&names->locations.items[i]);
     }
+    names->totals.addresses = names->locations.count;
     ARRAY_SORT(&list, compare_restated);
     for (size_t i = 0; result == 0 && i < list.count; i++) {
         const struct restated *restated = &list.items[i];

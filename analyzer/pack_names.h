@@ -17,7 +17,8 @@ int pack_names_resolve(struct pack_names *names, struct error *err);
 struct pack_place {
     const char *binary_path;
     const char *function; /* "" when it has no name */
-    /* The frame's mapping in the copy: its own, or a new one for a binary that a ROM file placed. */
+    /* The frame's mapping in the copy: its own, or a new one for a binary that a ROM file placed.
+     */
     const struct record_mapping *mapping;
 };
 
@@ -26,5 +27,14 @@ struct pack_place pack_names_place(const struct pack_names *names, const struct 
 /* Puts the symbol and line records. They must precede the names that the recording had, since of
  * two that overlap the later one wins. */
 int pack_names_put(struct pack_names *names, struct record_sink sink, struct error *err);
+
+struct pack_totals {
+    uint64_t addresses; /* distinct ones */
+    uint64_t named;
+    uint64_t with_line;
+};
+
+/* What pack_names_put has put. */
+struct pack_totals pack_names_totals(const struct pack_names *names);
 
 #endif

@@ -64,11 +64,12 @@ static void note_hole(struct log_decoder *decoder)
     const struct buffer *pending = &decoder->pending;
     const size_t whole = container_add_blocks(container, pending->bytes, pending->size);
 
-    if (pending->size - whole >= BLOCK_HEADER_BYTES)
+    if (pending->size >= whole + BLOCK_HEADER_BYTES && pending->bytes)
         container->broken[pending->bytes[whole + BLOCK_HEADER_BYTES - 1]] = true;
     else
         memset(container->broken, true, sizeof container->broken);
     container->holes++;
+    container->damaged_bytes++; /* at least; how much is missing cannot be known */
     decoder->pending.size = 0;
 }
 

@@ -15,7 +15,7 @@ static const struct record_binary *binary_of(struct load_reader *reader, const c
     struct import *import = reader->import;
     const uint32_t id = hash_map_get(&reader->binary_ids, (uintptr_t)path, 0);
 
-    if (id != 0)
+    if (id != 0 && id <= reader->binaries.count)
         return reader->binaries.items[id - 1];
     struct record_binary *binary = arena_alloc(&import->things, sizeof *binary);
     struct record_binary **slot = binary ? ARRAY_PUSH(&reader->binaries) : NULL;

@@ -4,7 +4,8 @@ import re
 import shutil
 import subprocess
 
-from harness import PIVIEW, BoardCase, share
+from harness import BoardCase, share
+from support import PIVIEW
 
 
 class Names(BoardCase):

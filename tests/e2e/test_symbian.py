@@ -2,6 +2,7 @@
 import base64
 import os
 import random
+import re
 import struct
 from collections import Counter
 from pathlib import Path
@@ -136,7 +137,7 @@ class Tables(SymbianCase):
     def check_memory(self, expected, *words):
         # A polled trace does not state that an object is gone; the reader works it out.
         states_ends = any(row[1] != "sample" for row in expected.get("mem", []))
-        rows = [(ms(row), row["phase"] == "gone", row["kind"], int(row["object"] or "0", 16),
+        rows = [(ms(row), row["phase"] == "gone", row["kind"], row["object"] or 0,
                  row["name"], row["size_bytes"], row["count"] or 0)
                 for row in self.report(*words, "--view", "regions")
                 if states_ends or row["phase"] != "gone"]
@@ -260,7 +261,7 @@ class Damage(SymbianCase):
         lines = self.LOG.read_text().splitlines(keepends=True)
         short = [at for at, line in enumerate(lines) if 12 < len(line) < 72 and "<" in line]
         for lost in [*range(12, len(lines), 37), *short[1:6], *(at - 1 for at in short[1:6])]:
-            if "=====" in lines[lost] or "<PIPROF>" not in lines[lost]:
+            if not re.match("<PIPROF>[^=\\s]", lines[lost]):
                 continue
             recording = self.craft("".join(lines[:lost] + lines[lost + 1:]).encode())
             kept = self.addresses(recording)
