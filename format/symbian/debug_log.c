@@ -21,6 +21,7 @@ struct log_decoder {
     bool frame_damaged;    /* the rest of the frame is dropped */
     struct buffer pending; /* frames that have not come out as whole blocks */
     size_t pending_tail;
+    unsigned borders; /* in a row */
 };
 
 bool debug_log_recognises(const uint8_t *bytes, size_t size)
@@ -109,9 +110,12 @@ static void take_line(struct log_decoder *decoder, const char *text)
     bool fits = !decoder->frame_damaged;
 
     if (text_starts_with(text, BORDER)) {
+        /* One border ends a frame and one starts the next; a third ends one that lost its lines. */
+        decoder->frame_damaged |= ++decoder->borders == 3 && decoder->container->blocks > 0;
         end_frame(decoder);
         return;
     }
+    decoder->borders = 0;
     if (length == FULL_LINE_CHARACTERS + 1) {
         fits = fits && text[length - 1] == (char)('0' + decoder->lines++ % 10) &&
                decode_base64(text, length - 1, &decoder->frame);

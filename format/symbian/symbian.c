@@ -45,11 +45,32 @@ static void name_recorder(struct import *import, char *out, size_t size)
     }
 }
 
+/* As lines of settings, so that the recording's description shows them. */
+static void list_unread_traces(const struct import *import, char *out, size_t size)
+{
+    static const struct {
+        unsigned id;
+        const char *name;
+    } unread[] = {
+        { 6, "interrupts" },
+        { 10, "performance counters" },
+        { 12, "interconnect counters" },
+        { 14, "graphics memory" },
+    };
+
+    out[0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(unread); i++) {
+        if (import->container.streams[unread[i].id].size > 0)
+            text_append(out, size, "%s = recorded but not read\n", unread[i].name);
+    }
+}
+
 static void put_beginning(struct import *import)
 {
     const struct buffer *samples = &import->container.streams[STREAM_GPP];
     char traces[80];
     char recorder[80];
+    char settings[256];
     struct record_header header = {
         .recording_id = hash_bytes(samples->bytes, samples->size),
         .interval_ms = import->cpus[0].period_ms,
@@ -66,10 +87,11 @@ static void put_beginning(struct import *import)
         header.cpus = import->cpus[cpu].period_ms ? cpu + 1 : header.cpus;
     list_traces(import, traces, sizeof traces);
     name_recorder(import, recorder, sizeof recorder);
+    list_unread_traces(import, settings, sizeof settings);
     import_put(import, &(struct record){ .type = RECORD_HEADER, .header = header });
-    import_put(import,
-               &(struct record){ .type = RECORD_START,
-                                 .start = { .recorder = recorder, .target = "", .settings = "" } });
+    import_put(import, &(struct record){
+                           .type = RECORD_START,
+                           .start = { .recorder = recorder, .target = "", .settings = settings } });
     import->has_header = true;
     for (size_t i = 0; i < import->processes.count; i++)
         import_put(import, &(struct record){ .type = RECORD_PROCESS,
@@ -77,27 +99,6 @@ static void put_beginning(struct import *import)
     for (size_t i = 0; i < import->threads.count; i++)
         import_put(import,
                    &(struct record){ .type = RECORD_THREAD, .thread = *import->threads.items[i] });
-}
-
-static void tell_what_is_left_out(struct import *import)
-{
-    static const struct {
-        unsigned id;
-        const char *name;
-    } unread[] = {
-        { 6, "interrupt" },
-        { 10, "performance-counter" },
-        { 12, "interconnect-counter" },
-        { 14, "graphics-memory" },
-    };
-
-    for (size_t i = 0; i < COUNT_OF(unread); i++) {
-        if (import->container.streams[unread[i].id].size > 0)
-            import_notice(import, "the recording's %s trace is not read", unread[i].name);
-    }
-    if (import->container.holes > 0)
-        import_notice(import, "part of the recording is missing or garbled, and a Symbian trace "
-                              "cannot be read past such a place");
 }
 
 static int put_all(struct import *import, struct reader_totals *totals)
@@ -120,7 +121,9 @@ static int put_all(struct import *import, struct reader_totals *totals)
     priorities_put(import);
     buttons_put(import);
     power_put(import);
-    tell_what_is_left_out(import);
+    if (container->holes > 0)
+        import_notice(import, "part of the recording is missing or garbled, and a Symbian trace "
+                              "cannot be read past such a place");
 
     *totals = (struct reader_totals){
         .frames = container->blocks,
