@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "format/record_core.h"
+#include "format/record_exact.h"
 #include "format/record_traces.h"
 
 /* The values are stored. Those up to 3 are the tables behind samples and stacks, which only the
@@ -33,6 +34,14 @@ enum record_type {
     RECORD_BUTTON = 37,
     RECORD_COUNTER = 38,
     RECORD_MARK = 39,
+    RECORD_HEAP_SITE = 48,
+    RECORD_HEAP_OWNER = 49,
+    RECORD_HEAP = 50,
+    RECORD_HEAP_LEAK = 51,
+    RECORD_HEAP_SCAN = 52,
+    RECORD_BAD_FREE = 53,
+    RECORD_CALL = 54,
+    RECORD_COUNT = 55,
 };
 
 struct record {
@@ -61,6 +70,14 @@ struct record {
         struct record_button button;
         struct record_counter counter;
         struct record_mark mark;
+        struct record_heap_site heap_site;
+        struct record_heap_owner heap_owner;
+        struct record_heap heap;
+        struct record_heap_leak heap_leak;
+        struct record_heap_scan heap_scan;
+        struct record_bad_free bad_free;
+        struct record_call call;
+        struct record_count count;
     };
 };
 

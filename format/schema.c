@@ -216,6 +216,93 @@ static const struct schema_field mark_fields[] = {
     FIELD(mark, text, STRING),
 };
 
+static const struct schema_field heap_site_fields[] = {
+    FIELD(heap_site, time_ns, TIME),
+    FIELD(heap_site, phase, U32),
+    FIELD(heap_site, id, U32),
+    FIELD(heap_site, thread, THREAD),
+    FIELD(heap_site, stack, STACK),
+    FIELD(heap_site, owner, U32),
+    FIELD(heap_site, least_size, U64),
+    FIELD(heap_site, most_size, U64),
+    FIELD(heap_site, allocations, U64),
+    FIELD(heap_site, allocated_bytes, U64),
+    FIELD(heap_site, frees, U64),
+    FIELD(heap_site, freed_bytes, U64),
+    FIELD(heap_site, short_lived, U64),
+    FIELD(heap_site, at_peak_bytes, U64),
+};
+
+static const struct schema_field heap_owner_fields[] = {
+    FIELD(heap_owner, time_ns, TIME),
+    FIELD(heap_owner, phase, U32),
+    FIELD(heap_owner, id, U32),
+    FIELD(heap_owner, process, PROCESS),
+    FIELD(heap_owner, live_bytes, U64),
+    FIELD(heap_owner, peak_bytes, U64),
+};
+
+static const struct schema_field heap_fields[] = {
+    FIELD(heap, time_ns, TIME),
+    FIELD(heap, phase, U32),
+    FIELD(heap, process, PROCESS),
+    FIELD(heap, live_blocks, U64),
+    FIELD(heap, live_bytes, U64),
+    FIELD(heap, peak_bytes, U64),
+    FIELD(heap, missed, U64),
+};
+
+static const struct schema_field heap_leak_fields[] = {
+    FIELD(heap_leak, time_ns, TIME),
+    FIELD(heap_leak, site, U32),
+    FIELD(heap_leak, thread, THREAD),
+    FIELD(heap_leak, stack, STACK),
+    FIELD(heap_leak, blocks, U64),
+    FIELD(heap_leak, bytes, U64),
+    FIELD(heap_leak, indirect_blocks, U64),
+    FIELD(heap_leak, indirect_bytes, U64),
+};
+
+static const struct schema_field heap_scan_fields[] = {
+    FIELD(heap_scan, time_ns, TIME),
+    FIELD(heap_scan, process, PROCESS),
+    FIELD(heap_scan, moment, U32),
+    FIELD(heap_scan, leaked_blocks, U64),
+    FIELD(heap_scan, leaked_bytes, U64),
+    FIELD(heap_scan, reachable_blocks, U64),
+    FIELD(heap_scan, reachable_bytes, U64),
+    FIELD(heap_scan, reason, STRING),
+};
+
+static const struct schema_field bad_free_fields[] = {
+    FIELD(bad_free, time_ns, TIME),
+    FIELD(bad_free, thread, THREAD),
+    FIELD(bad_free, stack, STACK),
+    FIELD(bad_free, kind, U32),
+    FIELD(bad_free, address, ADDRESS),
+    FIELD(bad_free, site, U32),
+};
+
+static const struct schema_field call_fields[] = {
+    FIELD(call, time_ns, TIME),
+    FIELD(call, phase, U32),
+    FIELD(call, id, U32),
+    FIELD(call, thread, THREAD),
+    FIELD(call, stack, STACK),
+    FIELD(call, site, STACK),
+    FIELD(call, count, U64),
+    FIELD(call, shallow_ns, U64),
+    FIELD(call, shallow_bytes, I64),
+};
+
+static const struct schema_field count_fields[] = {
+    FIELD(count, time_ns, TIME),
+    FIELD(count, duration_ns, DURATION),
+    FIELD(count, thread, THREAD),
+    FIELD(count, name, STRING),
+    FIELD(count, count, U64),
+};
+
 static const struct schema schemas[SCHEMA_TYPE_LIMIT] = {
     [RECORD_SAMPLE] = SCHEMA(sample),
     [RECORD_HEADER] = SCHEMA(header),
@@ -240,6 +327,14 @@ static const struct schema schemas[SCHEMA_TYPE_LIMIT] = {
     [RECORD_BUTTON] = SCHEMA(button),
     [RECORD_COUNTER] = SCHEMA(counter),
     [RECORD_MARK] = SCHEMA(mark),
+    [RECORD_HEAP_SITE] = SCHEMA(heap_site),
+    [RECORD_HEAP_OWNER] = SCHEMA(heap_owner),
+    [RECORD_HEAP] = SCHEMA(heap),
+    [RECORD_HEAP_LEAK] = SCHEMA(heap_leak),
+    [RECORD_HEAP_SCAN] = SCHEMA(heap_scan),
+    [RECORD_BAD_FREE] = SCHEMA(bad_free),
+    [RECORD_CALL] = SCHEMA(call),
+    [RECORD_COUNT] = SCHEMA(count),
 };
 
 /* clang-format on */
