@@ -16,7 +16,7 @@
 
 enum {
     REPLY_TIMEOUT_S = 10,
-    STOP_TIMEOUT_S = 120
+    WRITING_TIMEOUT_S = 120
 };
 
 enum exchange {
@@ -39,9 +39,8 @@ static enum exchange exchange(int dir_fd, const char *name, const char *request,
                               struct status *status)
 {
     const struct sockaddr_un address = runtime_dir_address(dir_fd, name);
-    const struct timeval timeout = {
-        .tv_sec = request[0] == CONTROL_STOP ? STOP_TIMEOUT_S : REPLY_TIMEOUT_S,
-    };
+    const bool writes = request[0] == CONTROL_STOP || request[0] == CONTROL_SNAPSHOT;
+    const struct timeval timeout = { .tv_sec = writes ? WRITING_TIMEOUT_S : REPLY_TIMEOUT_S };
     char reply[2 * sizeof *status];
     ssize_t size = -1;
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -115,34 +114,33 @@ int control_stop(struct status *status, struct error *err)
     return error_set(err, "nothing is being recorded; begin with 'piprof start'");
 }
 
-/* Sends a request to the engine and to each `piprof run`, and counts those that were sampling. */
-static size_t ask_all(DIR *folder, const char *request)
+static int refuse_snapshot(struct error *err)
 {
-    struct status status;
-    size_t sampling = 0;
-
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        const bool is_run = text_starts_with(entry->d_name, RUNTIME_RUN_SOCKET_PREFIX);
-        if (!is_run && strcmp(entry->d_name, RUNTIME_ENGINE_SOCKET) != 0)
-            continue;
-        const enum exchange result = exchange(dirfd(folder), entry->d_name, request, &status);
-        if (result == ANSWERED && status.state == STATE_SAMPLING)
-            sampling++;
-        if (result == NOBODY_THERE && is_run && errno == ECONNREFUSED)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    }
-    return sampling;
+    return error_set(err, "no flight recorder is running; begin with 'piprof start --keep 30s'");
 }
 
-int control_mark(const char *text, struct error *err)
+int control_snapshot(struct status *status, struct error *err)
 {
-    char request[CONTROL_REQUEST_BYTES];
+    bool running = false;
 
-    if (strlen(text) >= CONTROL_MARK_BYTES)
-        return error_set(err, "the mark is too long; use at most %d bytes", CONTROL_MARK_BYTES - 1);
-    text_format(request, sizeof request, "%c%" PRIu64 " %s", CONTROL_MARK, clock_now_ns(), text);
+    if (ask_engine(CONTROL_SNAPSHOT, status, &running, err) < 0)
+        return -1;
+    if (!running || status->keep_ns == 0)
+        return refuse_snapshot(err);
+    return status->refusal[0] ? error_set(err, "%s", status->refusal) : 0;
+}
 
+struct listener {
+    void (*hear)(void *context, enum exchange result, const struct status *status);
+    void *context;
+};
+
+/* Sends a request to the engine and to each `piprof run`. */
+static int ask_all(const char *request, struct listener listener, struct error *err)
+{
+    struct status status;
     int dir_fd = runtime_dir_open(err);
+
     if (dir_fd < 0)
         return -1;
     DIR *folder = fdopendir(dir_fd);
@@ -150,9 +148,69 @@ int control_mark(const char *text, struct error *err)
         file_close(&dir_fd);
         return error_no_memory(err);
     }
-    const size_t marked = ask_all(folder, request);
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        const bool is_run = text_starts_with(entry->d_name, RUNTIME_RUN_SOCKET_PREFIX);
+        if (!is_run && strcmp(entry->d_name, RUNTIME_ENGINE_SOCKET) != 0)
+            continue;
+        const enum exchange result = exchange(dir_fd, entry->d_name, request, &status);
+        if (result != NOBODY_THERE)
+            listener.hear(listener.context, result, &status);
+        else if (is_run && errno == ECONNREFUSED)
+            unlinkat(dir_fd, entry->d_name, 0);
+    }
     closedir(folder);
-    if (marked == 0)
-        return error_set(err, "nothing is being recorded; begin with 'piprof start'");
     return 0;
+}
+
+struct snapshot_round {
+    void (*tell)(const struct status *status);
+    struct error *err;
+    size_t written;
+    bool failed;
+};
+
+static void hear_snapshot(void *context, enum exchange result, const struct status *status)
+{
+    struct snapshot_round *round = context;
+
+    if (result == NO_ANSWER) {
+        round->failed = true;
+        error_set(round->err, "the snapshot is not whole yet; watch it with 'piprof status'");
+    } else if (status->keep_ns > 0 && status->refusal[0]) {
+        round->failed = true;
+        error_set(round->err, "%s", status->refusal);
+    } else if (status->keep_ns > 0) {
+        round->written++;
+        round->tell(status);
+    }
+}
+
+int control_snapshot_all(void (*tell)(const struct status *status), struct error *err)
+{
+    const char request[] = { CONTROL_SNAPSHOT, '\0' };
+    struct snapshot_round round = { .tell = tell, .err = err };
+
+    if (ask_all(request, (struct listener){ hear_snapshot, &round }, err) < 0 || round.failed)
+        return -1;
+    return round.written > 0 ? 0 : refuse_snapshot(err);
+}
+
+static void hear_mark(void *context, enum exchange result, const struct status *status)
+{
+    bool *is_marked = context;
+
+    *is_marked |= result == ANSWERED && status->state == STATE_SAMPLING;
+}
+
+int control_mark(const char *text, struct error *err)
+{
+    char request[CONTROL_REQUEST_BYTES];
+    bool is_marked = false;
+
+    if (strlen(text) >= CONTROL_MARK_BYTES)
+        return error_set(err, "the mark is too long; use at most %d bytes", CONTROL_MARK_BYTES - 1);
+    text_format(request, sizeof request, "%c%" PRIu64 " %s", CONTROL_MARK, clock_now_ns(), text);
+    if (ask_all(request, (struct listener){ hear_mark, &is_marked }, err) < 0)
+        return -1;
+    return is_marked ? 0 : error_set(err, "nothing is being recorded; begin with 'piprof start'");
 }

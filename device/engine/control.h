@@ -16,6 +16,12 @@ int control_status(struct status *status, struct error *err);
  * failure here, but has `status->failure`. */
 int control_stop(struct status *status, struct error *err);
 
+/* Has the engine's flight recorder write what it holds, and returns once that is written or sent.
+ * `status->snapshot` describes it, and `status->file` names it unless it went to a port. */
+int control_snapshot(struct status *status, struct error *err);
+/* The same for the engine and each `piprof run` that has --keep; `tell` gets each one's status. */
+int control_snapshot_all(void (*tell)(const struct status *status), struct error *err);
+
 /* Puts a mark on the timeline of the engine's recording, and on that of each `piprof run`. */
 int control_mark(const char *text, struct error *err);
 

@@ -6,8 +6,9 @@
 /* A request is one of these letters, then any text. */
 enum control_verb {
     CONTROL_STATUS = '?',
-    CONTROL_STOP = 'S', /* answered once the file is whole */
-    CONTROL_MARK = 'M', /* "TIME_NS TEXT", by the monotonic clock */
+    CONTROL_STOP = 'S',     /* answered once the file is whole */
+    CONTROL_SNAPSHOT = 'F', /* answered once the snapshot is whole */
+    CONTROL_MARK = 'M',     /* "TIME_NS TEXT", by the monotonic clock */
 };
 
 enum {

@@ -19,6 +19,15 @@ enum {
     STATUS_LOAD_SECONDS = 240
 };
 
+/* The latest snapshot of a flight recorder. */
+struct snapshot_facts {
+    uint64_t count; /* of all that were written */
+    uint64_t samples;
+    uint64_t lost_samples;
+    uint64_t bytes;
+    uint64_t duration_ns;
+};
+
 /* Plain data. A zeroed status is STATE_READY. Its texts are not cleaned. */
 struct status {
     uint64_t state; /* enum engine_state */
@@ -31,7 +40,11 @@ struct status {
     uint64_t sampled_cpu_ns; /* the time that the samples stand for, without idle time */
     uint64_t target_cpu_ns;  /* what the recorded processes used; 0 until the end, or unknown */
     char file[PATH_MAX];     /* absolute; "" until there is one */
-    char target[256];        /* "the whole system", "pid 412"... */
+    char port[256];          /* where the recording goes instead of a file, or "" */
+    uint64_t keep_ns;        /* above 0 for a flight recorder */
+    struct snapshot_facts snapshot;
+    char refusal[1024]; /* in the answer to a request that could not be met: why */
+    char target[256];   /* "the whole system", "pid 412"... */
     char sampler[16];
     char reason[256];    /* why it ended; while initializing, what it waits for */
     char failure[1024];  /* what went wrong and the remedy; "" when nothing did */

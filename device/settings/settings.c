@@ -65,6 +65,8 @@ static int parse_number(const struct setting *setting, const char *text, uint32_
     uint64_t number = 0;
     bool valid = quantity_parse_count(text, &number);
 
+    if (setting->check && setting->check(text, err) < 0)
+        return -1;
     /* "10ms" and "2s" say the same as a bare count of milliseconds. */
     if (!valid && strcmp(setting->placeholder, "MS") == 0 && strpbrk(text, "sS") &&
         quantity_parse_time(text, &number)) {

@@ -38,11 +38,11 @@ struct settings {
     char prefix[SETTING_TEXT_BYTES];
     char dir[SETTING_TEXT_BYTES];
     char port[SETTING_TEXT_BYTES];
-    uint32_t baud;
+    uint32_t baud; /* 0: automatic */
     uint64_t duration_ns;
     uint64_t max_size_bytes;
     uint64_t keep_ns;
-    char snapshot_on[SETTING_TEXT_BYTES];
+    char snapshot_on[SETTING_TEXT_BYTES]; /* a list */
 
     uint32_t memory_interval_ms;
     uint32_t priority_interval_ms;
@@ -84,7 +84,7 @@ struct setting {
     uint64_t min;
     uint64_t max;
     const char *const *choices;                        /* ends with NULL */
-    int (*check)(const char *text, struct error *err); /* of a text or a list's item; may be NULL */
+    int (*check)(const char *text, struct error *err); /* of a number, text or item; may be NULL */
 };
 
 struct setting_text {

@@ -4,7 +4,10 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/prefix.h"
+#include "base/serial.h"
+#include "base/tcp_address.h"
 #include "device/settings/settings.h"
+#include "device/settings/snapshot_trigger.h"
 
 #define AT(field) offsetof(struct settings, field)
 
@@ -45,6 +48,33 @@ static int check_counter(const char *text, struct error *err)
     if (!equals || equals == text || equals[1] == '\0')
         return error_set(err, "counter '%s' is not valid; give NAME=FILE", text);
     return 0;
+}
+
+static int check_port(const char *text, struct error *err)
+{
+    struct tcp_addresses addresses;
+
+    if (!tcp_address_is_meant(text))
+        return 0;
+    if (tcp_address_parse(text, &addresses, err) < 0)
+        return error_prefix(err, "port");
+    if (tcp_address_port(&addresses.items[0]) == 0)
+        return error_set(err, "port '%s' is not valid; give a port number from 1 to 65535", text);
+    return 0;
+}
+
+static int check_baud(const char *text, struct error *err)
+{
+    uint32_t baud = 0;
+
+    return strcmp(text, "0") == 0 ? 0 : serial_parse_baud(text, &baud, err);
+}
+
+static int check_trigger(const char *text, struct error *err)
+{
+    struct snapshot_trigger trigger;
+
+    return snapshot_trigger_parse(text, &trigger, err);
 }
 
 static const struct setting table[] = {
@@ -110,6 +140,51 @@ static const struct setting table[] = {
         .type = SETTING_TEXT,
         .page = PAGE_OUTPUT,
         .offset = AT(dir),
+    },
+    {
+        .name = "port",
+        .label = "Debug port",
+        .placeholder = "PORT",
+        .help = "Stream to a DEVICE, tcp:HOST:PORT or -, not to a file",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_OUTPUT,
+        .offset = AT(port),
+        .check = check_port,
+    },
+    {
+        .name = "baud",
+        .label = "Port speed",
+        .placeholder = "N",
+        .help = "Speed of a serial port; 0 chooses by itself",
+        .initial = "0",
+        .type = SETTING_NUMBER,
+        .page = PAGE_OUTPUT,
+        .offset = AT(baud),
+        .max = UINT32_MAX,
+        .check = check_baud,
+    },
+    {
+        .name = "keep",
+        .label = "Keep only last",
+        .placeholder = "TIME",
+        .help = "Hold only this long, until a snapshot writes it",
+        .initial = "off",
+        .type = SETTING_TIME,
+        .page = PAGE_OUTPUT,
+        .offset = AT(keep_ns),
+        .min = NS_PER_MS,
+    },
+    {
+        .name = "snapshot-on",
+        .label = "Snapshot on",
+        .placeholder = "WHEN",
+        .help = "Take a snapshot on a KEY or load>PERCENT; repeatable",
+        .initial = "",
+        .type = SETTING_LIST,
+        .page = PAGE_OUTPUT,
+        .offset = AT(snapshot_on),
+        .check = check_trigger,
     },
     {
         .name = "duration",
