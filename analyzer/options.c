@@ -133,7 +133,7 @@ static int take_transform(struct invocation *invocation, const struct shared_opt
 
 /* clang-format off */
 static const struct shared_option shared_options[] = {
-    { { "rom", 0, "FILE", "a ROM symbol file, System.map or linker map; repeatable" },
+    { { "rom", 0, "FILE", "ROM symbols, System.map or a linker map; repeatable" },
       "Names and sources", SHARES_SYMBOLS, NULL, 0 },
     { { "sysroot", 0, "DIR", "a copy of the device's files" },
       NULL, SHARES_SYMBOLS, NULL, 0 },

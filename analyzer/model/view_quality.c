@@ -185,6 +185,47 @@ static const char *remedy_for_cuts(const struct profile *profile, const struct i
     return "build it with -fasynchronous-unwind-tables";
 }
 
+static void mark_unwound(struct profile *profile, uint32_t stack, struct id_set *functions)
+{
+    const uint32_t id = store_location_of(profile, stack)->function;
+    const struct function *function = profile_function(profile, id);
+
+    if (function->named || function->address != 0)
+        store_check(profile, id_set_put(functions, id, true));
+}
+
+/* Functions from which, as callers, some stack went on outwards. They have rules, so a stack that
+ * was cut in one ran out of copied bytes. Innermost frames prove nothing: a register can name their
+ * callers. */
+static void find_unwound(struct profile *profile, struct id_set *functions)
+{
+    for (size_t i = STACK_ROOT_COUNT; i < profile->stacks.count; i++) {
+        const uint32_t caller = profile->stacks.items[i].parent;
+        if (caller < STACK_ROOT_COUNT)
+            continue;
+        const uint32_t outer = profile->stacks.items[caller].parent;
+        if ((outer >= STACK_ROOT_COUNT || outer == STACK_WHOLE) &&
+            !store_location_of(profile, caller)->kernel)
+            mark_unwound(profile, caller, functions);
+    }
+}
+
+/* `remedy` is NULL where it depends on the binary. */
+static void list_cuts(struct table *table, struct profile *profile, const struct tallies *tallies,
+                      struct amount busy, const char *remedy)
+{
+    for (size_t i = 0; i < tallies->rows.count; i++) {
+        const struct tally *tally = &tallies->rows.items[i];
+        table_add_row(table, tally->binary);
+        table_put_unsigned(table, tally->amount.samples);
+        table_put_real(table, amount_percent(tally->amount, busy));
+        view_put_key(table, profile, BY_BINARY, tally->binary);
+        table_put_text(table, remedy
+                                  ? remedy
+                                  : remedy_for_cuts(profile, &profile->images.items[tally->image]));
+    }
+}
+
 void view_stacks(struct table *table, const struct view_request *request)
 {
     static const struct column amounts[] = {
@@ -194,12 +235,15 @@ void view_stacks(struct table *table, const struct view_request *request)
     static const struct column remedy[] = { { "remedy", "Remedy", COLUMN_TEXT, false } };
     struct profile *profile = request->profile;
     struct selection *selection = view_select(table, request);
-    struct tallies tallies = { 0 };
+    struct tallies without_rules = { 0 };
+    struct tallies too_deep = { 0 };
+    struct id_set unwound = { 0 };
     struct amount busy = { 0 };
 
     VIEW_ADD_COLUMNS(table, amounts);
     view_add_key_columns(table, BY_BINARY);
     VIEW_ADD_COLUMNS(table, remedy);
+    find_unwound(profile, &unwound);
     for (size_t i = 0; selection && i < selection->entries.count; i++) {
         const struct entry *entry = &selection->entries.items[i];
         const uint32_t outermost = outermost_of(profile, entry->site.stack);
@@ -208,21 +252,21 @@ void view_stacks(struct table *table, const struct view_request *request)
         amount_add(&busy, entry->amount);
         if (profile->stacks.items[outermost].parent != STACK_CUT)
             continue;
-        struct tally *tally = tally_of(&tallies, profile, outermost);
+        const bool has_rules =
+            id_set_has(&unwound, store_location_of(profile, outermost)->function);
+        struct tally *tally = tally_of(has_rules ? &too_deep : &without_rules, profile, outermost);
         if (tally)
             amount_add(&tally->amount, entry->amount);
     }
-    for (size_t i = 0; i < tallies.rows.count; i++) {
-        const struct tally *tally = &tallies.rows.items[i];
-        table_add_row(table, tally->binary);
-        table_put_unsigned(table, tally->amount.samples);
-        table_put_real(table, amount_percent(tally->amount, busy));
-        view_put_key(table, profile, BY_BINARY, tally->binary);
-        table_put_text(table, remedy_for_cuts(profile, &profile->images.items[tally->image]));
-    }
+    list_cuts(table, profile, &without_rules, busy, NULL);
+    list_cuts(
+        table, profile, &too_deep, busy,
+        "no flag helps: it has unwind rules, but the stack was deeper than the recorder's copy");
     table_sort(table, 1, true);
     table->failed |= profile->failed;
-    tallies_deinit(&tallies);
+    tallies_deinit(&without_rules);
+    tallies_deinit(&too_deep);
+    id_set_deinit(&unwound);
     selection_close(selection);
 }
 

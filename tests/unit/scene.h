@@ -1,0 +1,31 @@
+/* Makes a recording from a script, so that a test knows every figure in it.
+ *
+ * A line is a verb and its fields, with '|' between them. Times are milliseconds. A TASK is
+ * PROCESS/PID/THREAD/TID. A STACK runs from the outermost frame, with '>' between frames, and may
+ * start with "cut>" or "shed>". A frame is BINARY:FUNCTION, then @LINE where it has one; the binary
+ * "kernel" is the kernel. A stack of one frame that starts with '=' was recorded without calls.
+ *
+ *   header|system or command|CPUS|INTERVAL        the first line
+ *   run|TIME|SAMPLES|CPU|TASK|STACK               one sample an interval
+ *   wait|TIME|LENGTH|TASK|STACK
+ *   span|TIME|LENGTH|CPU
+ *   loss|TIME|LENGTH|CPU|KIND|COUNT               KIND is a number of enum loss_kind
+ *   priority|TIME|PHASE|TASK|POLICY|PRIORITY|NICE PHASE is a number of enum value_phase
+ *   memory|TIME|PHASE|TASK|RSS|HEAP|STACK
+ *   power|TIME|PHASE|MV|MA|FULL_MAH|STATUS
+ *   counter|TIME|PHASE|NAME|UNIT|VALUE|DECIMALS
+ *   key|TIME|ACTION|CODE|NAME
+ *   mark|TIME|TEXT
+ *   notice|TEXT
+ *   segment
+ *   end|TIME|TARGET_CPU_TIME
+ */
+#ifndef TESTS_UNIT_SCENE_H
+#define TESTS_UNIT_SCENE_H
+
+#include "base/buffer.h"
+
+/* Appends the recording's bytes. A script that is wrong ends the program. */
+void scene_record(const char *script, struct buffer *out);
+
+#endif
