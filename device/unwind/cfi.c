@@ -57,8 +57,16 @@ static const char *const operands_of[] = {
     [0x3f] = NULL,
 };
 
-static bool skip_operands(struct cursor *program, const char *operands)
+static bool skip_operands(struct cursor *program, uint8_t opcode)
 {
+    if ((opcode & PRIMARY_OPCODE) == DW_CFA_offset)
+        cursor_varint(program);
+    if (opcode & PRIMARY_OPCODE)
+        return !program->failed;
+
+    const char *operands = operands_of[opcode];
+    if (!operands)
+        return false;
     for (; *operands; operands++) {
         if (*operands == 'b')
             cursor_counted(program);
@@ -72,40 +80,52 @@ static bool skip_operands(struct cursor *program, const char *operands)
     return !program->failed;
 }
 
-/* libdw allocates for any register number and any depth of remembered states that it is given. */
-static bool screen_instructions(uint8_t *bytes, size_t size, unsigned max_depth)
+/* How many units of code the instruction at the cursor moves on. */
+static uint64_t advance_of(struct cursor program)
 {
-    struct cursor program = cursor_over(bytes, size);
+    const uint8_t opcode = cursor_u8(&program);
+
+    if ((opcode & PRIMARY_OPCODE) == DW_CFA_advance_loc)
+        return opcode - DW_CFA_advance_loc;
+    if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4)
+        return cursor_le(&program, (size_t)1 << (opcode - DW_CFA_advance_loc1));
+    return 0;
+}
+
+/* libdw allocates for any register number and any depth of remembered states that it is given.
+ * This checks both, and shortens `*size` to the instructions that hold after `units` of code. */
+static bool screen_instructions(uint8_t *bytes, size_t *size, uint64_t units, unsigned max_depth)
+{
+    struct cursor program = cursor_over(bytes, *size);
     unsigned depth = 0;
 
-    while (program.left > 0) {
+    while (program.left > 0 && !__builtin_sub_overflow(units, advance_of(program), &units)) {
         /* On arm64 this says that the return address is signed, which older libdw refuses.
          * Signatures are removed without being told. */
         if (program.at[0] == DW_CFA_GNU_window_save)
-            bytes[size - program.left] = DW_CFA_nop;
+            bytes[*size - program.left] = DW_CFA_nop;
         const uint8_t opcode = cursor_u8(&program);
-        const uint8_t primary = opcode & PRIMARY_OPCODE;
-        const char *operands = primary == DW_CFA_offset ? "v" : primary ? "" : operands_of[opcode];
-        if (!operands || !skip_operands(&program, operands))
+        if (!skip_operands(&program, opcode))
             return false;
         if (opcode == DW_CFA_remember_state && depth++ == max_depth)
             return false;
         if (opcode == DW_CFA_restore_state && depth-- == 0)
             return false;
     }
+    *size -= program.left;
     return true;
 }
 
 /* Ends the entry whose length field is at `start` with the given instructions. */
 static bool finish_entry(struct buffer *file, size_t start, const struct rule_span *instructions,
-                         unsigned max_depth)
+                         uint64_t units, unsigned max_depth)
 {
     if (instructions->size > MAX_INSTRUCTION_BYTES)
         return false;
-    const size_t size = (size_t)instructions->size;
+    size_t size = (size_t)instructions->size;
     uint8_t *room = buffer_reserve(file, size + 1);
     if (!room || !rule_span_read(instructions, 0, room, size) ||
-        !screen_instructions(room, size, max_depth))
+        !screen_instructions(room, &size, units, max_depth))
         return false;
     file->size += size;
 
@@ -137,11 +157,12 @@ static bool put_common_entry(struct buffer *file, const struct rule_description 
         buffer_put_u8(file, DW_CFA_same_value);
         buffer_put_u8(file, (uint8_t)__builtin_ctz(left));
     }
-    return finish_entry(file, sizeof(struct wrapper), &description->initial_instructions, 0);
+    return finish_entry(file, sizeof(struct wrapper), &description->initial_instructions, 0, 0);
 }
 
 /* The function is placed at address 0. */
-static bool put_description(struct buffer *file, const struct rule_description *description)
+static bool put_description(struct buffer *file, const struct rule_description *description,
+                            uint64_t address)
 {
     const size_t start = file->size;
     const uint64_t range[2] = { 0, description->length };
@@ -149,11 +170,13 @@ static bool put_description(struct buffer *file, const struct rule_description *
     buffer_put_le32(file, 0); /* length */
     buffer_put_le32(file, (uint32_t)(file->size - sizeof(struct wrapper)));
     buffer_put(file, range, sizeof(range));
-    return finish_entry(file, start, &description->instructions, MAX_REMEMBERED);
+    return finish_entry(file, start, &description->instructions,
+                        (address - description->start) / description->code_alignment,
+                        MAX_REMEMBERED);
 }
 
-static bool wrap(const struct rule_description *description, const struct rule_abi *abi,
-                 struct buffer *file)
+static bool wrap(const struct rule_description *description, uint64_t address,
+                 const struct rule_abi *abi, struct buffer *file)
 {
     struct wrapper wrapper = {
         .file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
@@ -174,12 +197,12 @@ static bool wrap(const struct rule_description *description, const struct rule_a
         .names = SECTION_NAMES,
     };
 
-    if (description->return_register >= RULE_REGISTERS || description->data_alignment < -64 ||
-        description->data_alignment > 63)
+    if (description->return_register >= RULE_REGISTERS || description->code_alignment == 0 ||
+        description->data_alignment < -64 || description->data_alignment > 63)
         return false;
     buffer_reserve(file, 2 * sizeof(wrapper));
     buffer_put(file, &wrapper, sizeof(wrapper));
-    if (!put_common_entry(file, description, abi) || !put_description(file, description))
+    if (!put_common_entry(file, description, abi) || !put_description(file, description, address))
         return false;
     wrapper.sections[1].sh_size = file->size - sizeof(wrapper);
     memcpy(file->bytes, &wrapper, sizeof(wrapper));
@@ -273,7 +296,7 @@ bool cfi_rule_at(const struct rule_frames *frames, enum rule_machine machine, ui
     struct rule_description description;
     struct buffer file = { 0 };
     const bool found = rule_frames_find(frames, address, &description) &&
-                       wrap(&description, rule_abi_of(machine), &file) &&
+                       wrap(&description, address, rule_abi_of(machine), &file) &&
                        ask_libdw(&file, &description, &place, out);
 
     buffer_deinit(&file);

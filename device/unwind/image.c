@@ -143,6 +143,7 @@ static void load_eh_frame(struct image *image, const struct layout *layout,
     struct section section;
 
     frames->word_size = (uint8_t)layout->word;
+    frames->guide = image->eh_frame_guide;
     const uint64_t address = rule_frames_use_header(frames, header);
     const struct rule_span *segment = address ? image_segment_at_address(image, address) : NULL;
     if (segment)

@@ -16,7 +16,7 @@ enum {
     IMAGE_MAX_HELD_BYTES = 2 << 20, /* of indexes and inflated tables */
 };
 
-/* A zeroed image has no code. */
+/* A zeroed image has no code. Any other points into itself, and must stay where it is. */
 struct image {
     enum rule_machine machine;
     uint64_t entry; /* with the Thumb bit */
@@ -26,6 +26,7 @@ struct image {
     struct rule_frames debug_frame;
     struct rule_span exidx;
 
+    int32_t eh_frame_guide[RULE_FRAMES_GUIDE_SLOTS];
     struct buffer eh_frame_rows;
     struct buffer debug_frame_rows;
     struct buffer inflated;

@@ -55,6 +55,15 @@ static bool search_code(const struct code_site *site, struct rule *out)
     return trace_from_prologue(site, out) || search_frameless_exidx(site, out);
 }
 
+/* The dynamic loader on arm64 describes its entry as a function that keeps its link register. */
+static bool is_misdescribed_entry(const struct code_site *site, const struct rule *rule)
+{
+    struct rule traced;
+
+    return rule_value_is_register(rule->return_address, rule_abi_of(site->image->machine)->lr) &&
+           trace_is_program_entry(site) && !trace_to_return(site, &traced);
+}
+
 static bool search(const struct code_site *site, bool follows_call, struct rule *out)
 {
     if (code_rule_of_landmark(site, out))
@@ -63,7 +72,11 @@ static bool search(const struct code_site *site, bool follows_call, struct rule 
     if (site->returns && !follows_call)
         return search_frames(site->image, site->address, out) && out->kind == RULE_ROOT;
     /* What follows a call that never returns belongs to something else. */
-    return search_frames(site->image, site->address - site->returns, out) || search_code(site, out);
+    if (!search_frames(site->image, site->address - site->returns, out))
+        return search_code(site, out);
+    if (is_misdescribed_entry(site, out))
+        *out = (struct rule){ .kind = RULE_ROOT };
+    return true;
 }
 
 bool rule_search(const struct code_site *site, struct rule *out)

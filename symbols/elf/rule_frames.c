@@ -250,28 +250,46 @@ bool rule_frames_build_index(struct rule_frames *frames, size_t max_entries, str
     return true;
 }
 
+static int32_t read_row_field(const struct rule_frames *frames, uint64_t row, uint64_t field)
+{
+    const uint64_t place = frames->rows.address + row * RULE_FRAMES_ROW_BYTES + 4 * field;
+    uint32_t word;
+
+    return rule_span_number_at(&frames->rows, place, 4, &word) ? (int32_t)word : INT32_MAX;
+}
+
+/* `node` numbers the row in the tree of all searches, from 1 at its root. */
+static uint64_t start_of_row(const struct rule_frames *frames, uint64_t row, uint64_t node)
+{
+    int32_t unkept = 0;
+    int32_t *start =
+        frames->guide && node < RULE_FRAMES_GUIDE_SLOTS ? &frames->guide[node] : &unkept;
+
+    if (*start == 0)
+        *start = read_row_field(frames, row, 0);
+    return frames->address_base + (uint64_t)(int64_t)*start;
+}
+
 bool rule_frames_find(const struct rule_frames *frames, uint64_t address,
                       struct rule_description *out)
 {
     uint64_t low = 0;
     uint64_t high = frames->rows.size / RULE_FRAMES_ROW_BYTES;
-    uint64_t position = 0;
     struct entry entry;
 
-    while (low < high) {
+    for (uint64_t node = 1; low < high;) {
         const uint64_t middle = low + (high - low) / 2;
-        uint8_t room[RULE_FRAMES_ROW_BYTES];
-        struct cursor row =
-            rule_span_peek(&frames->rows, middle * sizeof(room), room, sizeof(room));
-        if (row.failed)
-            return false;
-        if (frames->address_base + read_signed32(&row) <= address) {
-            position = frames->position_base + read_signed32(&row);
+        const bool at_or_after = start_of_row(frames, middle, node) <= address;
+        if (at_or_after)
             low = middle + 1;
-        } else {
+        else
             high = middle;
-        }
+        node = 2 * node + at_or_after;
     }
-    return low > 0 && entry_open(&entry, frames, position) &&
+    if (low == 0)
+        return false;
+
+    const int64_t position = read_row_field(frames, low - 1, 1);
+    return entry_open(&entry, frames, frames->position_base + (uint64_t)position) &&
            read_description(frames, &entry, out) && address - out->start < out->length;
 }

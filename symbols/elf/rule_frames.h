@@ -10,7 +10,8 @@
 #include "symbols/elf/rule_span.h"
 
 enum {
-    RULE_FRAMES_ROW_BYTES = 8
+    RULE_FRAMES_ROW_BYTES = 8,
+    RULE_FRAMES_GUIDE_SLOTS = 1024,
 };
 
 /* A section and its index. A zeroed one describes nothing. */
@@ -21,6 +22,9 @@ struct rule_frames {
     struct rule_span rows;
     uint64_t address_base;
     uint64_t position_base;
+    /* NULL, or RULE_FRAMES_GUIDE_SLOTS zeroed numbers, in which searches remember the rows that
+     * they all start with. That spares a large table most of its reads. */
+    int32_t *guide;
     uint8_t word_size;
     bool debug; /* in the dialect of .debug_frame */
 };

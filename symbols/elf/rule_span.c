@@ -112,7 +112,8 @@ bool rule_span_read(const struct rule_span *span, uint64_t position, void *out, 
         const size_t count = MIN_OF(size, BLOCK_BYTES - skipped);
         if (skipped + count > span->blocks->tags[slot].size)
             return false;
-        memcpy(to, span->blocks->bytes[slot] + skipped, count);
+        /* GCC makes a bounded memcpy a string instruction, which is slow for a few bytes. */
+        memmove(to, span->blocks->bytes[slot] + skipped, count);
         to += count;
         offset += count;
         size -= count;

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "base/file.h"
 #include "tests/unit/unwind_fixture.h"
 
 enum {
@@ -285,6 +286,11 @@ static void an_entry_function_without_an_end_gives_no_repeats(void **state)
     f->registers.values[ARM64_LR] = AT(EXTRA + 4);
     fixture_unwind(f, AT(LEAF), 1024);
     ASSERT_STACK(f, UNWIND_CUT_NO_RULE, AT(LEAF), AT(EXTRA + 4));
+
+    f->entry_place = EXTRA; /* as in the dynamic loader */
+    file_close(&f->fd);
+    fixture_unwind(f, AT(LEAF), 1024);
+    ASSERT_STACK(f, UNWIND_WHOLE, AT(LEAF), AT(EXTRA + 4));
 }
 
 static void generated_code_is_left_through_its_frame_record(void **state)
