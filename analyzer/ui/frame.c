@@ -319,6 +319,10 @@ static void draw_status(const struct ui *ui, int row)
     struct area area = { row, 1, 0, term_columns() - 2 };
     char text[2048] = "";
 
+    if (*ui->message && ui->message_is_brief) {
+        term_text(row, area.column, area.width, TERM_STYLE(.colour = TERM_WARNING), ui->message);
+        return;
+    }
     if (*ui->message) {
         area.height = MIN_OF(draw_wrapped(area, 0, TERM_PLAIN, ui->message), MESSAGE_MAX_ROWS);
         area.row -= area.height - 1;

@@ -111,6 +111,7 @@ static int fit_columns(struct grid *grid, int column, int width)
     memset(grid->widths, 0, sizeof grid->widths);
     grant(grid, name, MIN_OF(wanted_width(grid, name, NAME_LEAST_WIDTH, 0), width), &room);
     grant_all(grid, false, NAME_LEAST_WIDTH, TEXT_LEAST_WIDTH, &room);
+    grant_all(grid, false, NAME_FAIR_WIDTH * 2 / 3, TEXT_FAIR_WIDTH * 3 / 4, &room);
     grant_all(grid, false, NAME_FAIR_WIDTH, TEXT_FAIR_WIDTH, &room);
     if (grid->style.bars && room > BAR_WIDTH) {
         bar = BAR_WIDTH;

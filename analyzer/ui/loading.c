@@ -82,8 +82,11 @@ static void show_first_warning(void *context, const char *text)
 {
     struct ui *ui = context;
 
-    if (!*ui->message)
-        ui_warn(ui, "See 9 Info: %s", text);
+    if (*ui->message)
+        return;
+    /* Nobody asked for it, so it must not cover the table. */
+    ui_warn(ui, "Warning (9 Info): %s", text);
+    ui->message_is_brief = true;
 }
 
 void ui_adopt(struct ui *ui, struct profile *profile)

@@ -47,6 +47,7 @@ struct ui {
 
     char message[1024];
     bool message_is_warning;
+    bool message_is_brief; /* cut to one row */
     struct target targets[UI_MAX_TARGETS];
     size_t target_count;
     struct term_event held_events[UI_MAX_HELD_EVENTS]; /* read ahead of their turn */

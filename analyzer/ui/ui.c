@@ -31,6 +31,7 @@ void ui_say(struct ui *ui, const char *format, ...)
     vsnprintf(ui->message, sizeof ui->message, format, arguments);
     va_end(arguments);
     ui->message_is_warning = false;
+    ui->message_is_brief = false;
 }
 
 void ui_warn(struct ui *ui, const char *format, ...)
@@ -38,6 +39,7 @@ void ui_warn(struct ui *ui, const char *format, ...)
     va_list arguments;
 
     ui->message_is_warning = true;
+    ui->message_is_brief = false;
     va_start(arguments, format);
     vsnprintf(ui->message, sizeof ui->message, format, arguments);
     va_end(arguments);
