@@ -79,6 +79,20 @@ void axis_selected_columns(const struct ui *ui, int *first, int *last)
     *last = axis_column_of(ui, selected.to_ns - 1 - margin_ns);
 }
 
+int axis_cursor_column(const struct ui *ui)
+{
+    const struct time_range selected = axis_selected(ui);
+    int first = 0;
+    int last = 0;
+
+    if (!ui->axis.cursor_shown)
+        return -1;
+    axis_selected_columns(ui, &first, &last);
+    if (ui->axis.cursor_ns == selected.from_ns)
+        return first;
+    return ui->axis.cursor_ns == selected.to_ns ? last : axis_column_of(ui, ui->axis.cursor_ns);
+}
+
 /* The time where a column starts, rounded so that the figure on the screen is exact. */
 static uint64_t time_at(const struct ui *ui, int column)
 {

@@ -40,6 +40,9 @@ int axis_column_of(const struct ui *ui, uint64_t time_ns);
 /* The first and last column that the selection touches; `last` is less when it touches none. */
 void axis_selected_columns(const struct ui *ui, int *first, int *last);
 
+/* -1 while it is not shown. At an end of the selection, that end's column. */
+int axis_cursor_column(const struct ui *ui);
+
 /* Moves the cursor, and the zoom with it. */
 void axis_point_at(struct ui *ui, uint64_t time_ns);
 /* From the event at `time_ns` up to the next press or mark. */

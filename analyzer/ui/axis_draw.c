@@ -68,7 +68,7 @@ static void draw_ticks(const struct ui *ui, int row, int first, int last)
         text_format(label, sizeof label, "%s%ss", term_glyph(TERM_GLYPH_TICK),
                     seconds_text(tick * step_ns, step_ns).text);
         const int end = column + term_text_width(label);
-        const int cursor = ui->axis.cursor_shown ? axis_column_of(ui, ui->axis.cursor_ns) : -1;
+        const int cursor = axis_cursor_column(ui);
         /* A label with a digit covered would show a wrong time. */
         const bool covered = (first > column && first < end) || (last > column && last < end) ||
                              (cursor > column && cursor < end);
@@ -99,7 +99,7 @@ void axis_draw_ruler(const struct ui *ui, int row)
     }
     draw_ticks(ui, row, first, last);
 
-    const int cursor = ui->axis.cursor_shown ? axis_column_of(ui, ui->axis.cursor_ns) : -1;
+    const int cursor = axis_cursor_column(ui);
     if (cursor >= 0 && cursor < columns)
         term_text(row, AXIS_GUTTER + cursor, 1, TERM_STYLE(.bold = true),
                   term_glyph(TERM_GLYPH_UP));

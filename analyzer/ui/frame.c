@@ -63,10 +63,11 @@ static void write_totals(const struct ui *ui, struct pen *pen)
     text_format(text, sizeof text, "%.1f s",
                 (double)(totals->to_ns - totals->from_ns) / (double)NS_PER_S);
     write_fact(pen, bar, text);
-    text_format(text, sizeof text, "%s samples, %s lost",
-                quantity_count(totals->samples[MEASURE_CPU]).text,
-                quantity_count(totals->lost_samples).text);
-    write_fact(pen, totals->lost_samples ? alarm : bar, text);
+    text_format(text, sizeof text, "%s samples,",
+                quantity_count(totals->samples[MEASURE_CPU]).text);
+    write_fact(pen, bar, text);
+    text_format(text, sizeof text, " %s lost", quantity_count(totals->lost_samples).text);
+    write_words(pen, totals->lost_samples ? alarm : bar, text);
     for (size_t i = 0; i < profile_recording_count(ui->profile); i++) {
         const struct recording *recording = profile_recording(ui->profile, i);
         complete &= recording->open || (recording->has_start && recording->has_end);
@@ -336,9 +337,10 @@ static void draw_status(const struct ui *ui, int row)
     }
     if (view->ops->describe && !*view->empty)
         view->ops->describe(view, text, sizeof text);
-    if (!*text && !*view->empty && (view->ops->features & FEATURE_ROWS))
+    const bool described = *text;
+    if (!described && !*view->empty && (view->ops->features & FEATURE_ROWS))
         grid_describe_hidden(&view->grid, text, sizeof text);
-    term_text(row, area.column, area.width, muted, text);
+    term_text(row, area.column, area.width, described ? TERM_PLAIN : muted, text);
 }
 
 static void write_key(struct ui *ui, struct pen *pen, uint32_t key, const char *hint)

@@ -149,8 +149,9 @@ static void draw_lane(struct ui *ui, struct area area, const struct load_plot *p
     }
 }
 
-static int draw_load_caption(const struct ui *ui, int row, const struct timeline *timeline,
-                             size_t lanes_shown)
+/* `part`, unless NULL, names what is drawn in front. */
+static void draw_load_caption(const struct ui *ui, int row, const struct timeline *timeline,
+                              size_t lanes_shown, const char *layers, const char *part)
 {
     static const char *const titles[MEASURE_COUNT] = {
         [MEASURE_CPU] = "CPU load",
@@ -160,16 +161,19 @@ static int draw_load_caption(const struct ui *ui, int row, const struct timeline
     unsigned flags = 0;
     char text[128];
 
-    text_copy(text, sizeof text, titles[ui->scope.base.measure]);
+    text_format(text, sizeof text, "%s%s", titles[ui->scope.base.measure], layers);
     if (lanes_shown < timeline->lanes)
         text_append(text, sizeof text, " on %zu of %zu CPUs", lanes_shown, timeline->lanes);
+    int column = plot_caption(ui, row, 1, TERM_DEFAULT, text);
+    if (part)
+        column = plot_caption(ui, row, column, TERM_SERIES + 1,
+                              name_shortened(part, CAPTION_NAME_WIDTH).text);
     for (size_t i = 0; i < timeline->columns; i++)
         flags |= timeline->flags[i];
     if (flags & TIMELINE_LOSS)
-        text_append(text, sizeof text, "  ! samples lost");
+        column = plot_caption(ui, row, column, TERM_DEFAULT, "! samples lost");
     if (flags & TIMELINE_GAP)
-        text_append(text, sizeof text, "  / not recorded");
-    return plot_caption(ui, row, 1, TERM_DEFAULT, text);
+        plot_caption(ui, row, column, TERM_DEFAULT, "/ not recorded");
 }
 
 /* Returns how many lanes there was room for. */
@@ -202,15 +206,13 @@ void graph_draw_rows(struct ui *ui, struct area area, enum key key, const struct
         .rest_colour = TERM_MUTED,
     };
     const int row = area_take_top(&area, 1).row;
+    char layers[64] = ", this row solid";
 
-    if (!plot.all)
-        return;
-    const int column =
-        draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, ui->graph.per_cpu));
-    char text[64] = "solid: this row";
     if (colours)
-        text_format(text, sizeof text, "by %s", key == BY_CPU ? "CPU" : key_name(key));
-    plot_caption(ui, row, column - 1, TERM_DEFAULT, text);
+        text_format(layers, sizeof layers, " by %s", key == BY_CPU ? "CPU" : key_name(key));
+    if (plot.all)
+        draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, ui->graph.per_cpu), layers,
+                          NULL);
 }
 
 void graph_draw_function(struct ui *ui, struct area area, uint32_t function)
@@ -224,14 +226,9 @@ void graph_draw_function(struct ui *ui, struct area area, uint32_t function)
     };
     const int row = area_take_top(&area, 1).row;
 
-    if (!plot.all)
-        return;
-    const int column = draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, per_cpu));
-    if (plot.part) {
-        const char *name = name_of(ui->profile, BY_FUNCTION, function);
-        plot_caption(ui, row, column, TERM_SERIES + 1,
-                     name_shortened(name, CAPTION_NAME_WIDTH).text);
-    }
+    if (plot.all)
+        draw_load_caption(ui, row, plot.all, draw_load(ui, area, plot, per_cpu), "",
+                          plot.part ? name_of(ui->profile, BY_FUNCTION, function) : NULL);
 }
 
 void graph_draw_strip(struct ui *ui, struct area area)

@@ -87,14 +87,14 @@ void graph_draw_series(struct ui *ui, struct area area, const struct series_grap
     if (!values)
         return;
     for (size_t i = 0; i < graph->count; i++) {
-        const int cursor = axis_column_of(ui, ui->axis.cursor_ns);
+        const int cursor = axis_cursor_column(ui);
         double *own = values + i * columns;
         char label[128];
 
         series_resample(graph->series[i], visible.from_ns, visible.to_ns, own, columns);
         text_copy(label, sizeof label,
                   graph->labels[i] ? graph->labels[i] : graph->series[i]->unit);
-        if (ui->axis.cursor_shown && cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
+        if (cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
             text_append(label, sizeof label, " %s", value_text(own[cursor], graph->bytes).text);
         column = plot_caption(ui, row, column, colour_of(graph, i), label);
     }

@@ -158,13 +158,6 @@ bool grid_go_to_tag(struct grid *grid, uint64_t tag)
     return false;
 }
 
-void grid_rewind(struct grid *grid)
-{
-    grid->moved = false;
-    grid->filter[0] = '\0';
-    grid_arrange(grid);
-}
-
 bool grid_move(struct grid *grid, enum action action)
 {
     const size_t page = (size_t)MAX_OF(grid->body.height - 1, 1);

@@ -77,8 +77,6 @@ bool grid_current(const struct grid *grid, uint64_t *tag);
 uint64_t grid_tag_at(const struct grid *grid, size_t position);
 void grid_go_to(struct grid *grid, size_t position);
 bool grid_go_to_tag(struct grid *grid, uint64_t tag);
-/* Back to the first row, with no filter. */
-void grid_rewind(struct grid *grid);
 /* False when the action is no movement. */
 bool grid_move(struct grid *grid, enum action action);
 /* Goes to the match that one of the three match actions asks for, wrapping round. */

@@ -37,6 +37,17 @@ static bool is_sorted_by(const struct grid *grid, size_t column)
     return strcmp(grid->sort_column, column_at(grid, column)->name) == 0;
 }
 
+static struct short_name title_of(const struct grid *grid, size_t column)
+{
+    struct short_name title;
+
+    text_copy(title.text, sizeof title.text, column_at(grid, column)->title);
+    if (is_sorted_by(grid, column))
+        text_append(title.text, sizeof title.text, "%s%s", term_is_utf8() ? "" : " ",
+                    term_glyph(grid->falling ? TERM_GLYPH_DOWN : TERM_GLYPH_UP));
+    return title;
+}
+
 static void scroll_to_cursor(struct grid *grid)
 {
     const size_t height = (size_t)MAX_OF(grid->body.height, 1);
@@ -71,7 +82,7 @@ static void measure_rows(struct grid *grid, size_t first, size_t count)
 /* 0 for a column with nothing in it. */
 static int wanted_width(const struct grid *grid, size_t column, int name_limit, int text_limit)
 {
-    const int title = term_text_width(column_at(grid, column)->title) + is_sorted_by(grid, column);
+    const int title = term_text_width(title_of(grid, column).text);
     int width = grid->natural_widths[column];
 
     if (width == 0 && column != grid_name_column(grid))
@@ -144,16 +155,19 @@ static void draw_aligned(const struct grid *grid, int row, size_t column, struct
 
 static void draw_header(const struct grid *grid, struct area area)
 {
-    const char *arrow = term_glyph(grid->falling ? TERM_GLYPH_DOWN : TERM_GLYPH_UP);
-
     for (size_t i = 0; i < grid_column_count(grid); i++) {
-        const bool sorted = is_sorted_by(grid, i);
-        char title[64];
-        text_format(title, sizeof title, "%s%s", column_at(grid, i)->title, sorted ? arrow : "");
-        draw_aligned(grid, area.row, i,
-                     TERM_STYLE(.bold = true, .colour = sorted ? TERM_ACCENT : TERM_DEFAULT),
-                     title);
+        const uint8_t colour = is_sorted_by(grid, i) ? TERM_ACCENT : TERM_DEFAULT;
+        draw_aligned(grid, area.row, i, TERM_STYLE(.bold = true, .colour = colour),
+                     title_of(grid, i).text);
     }
+}
+
+/* The row's colour, on the row's background. */
+static struct term_style ink_of(const struct row_look *look)
+{
+    if (look->style.reverse)
+        return TERM_STYLE(.background = look->colour, .reverse = true);
+    return TERM_STYLE(.colour = look->colour);
 }
 
 static void draw_bar(int row, int column, int width, const struct row_look *look)
@@ -161,8 +175,7 @@ static void draw_bar(int row, int column, int width, const struct row_look *look
     const int steps = (int)lround(fmin(look->bar, 1) * width * TERM_BAR_STEPS);
 
     for (int i = 0; i < width; i++)
-        term_fill(row, column + i, 1, TERM_STYLE(.colour = look->colour),
-                  term_bar_right(steps - i * TERM_BAR_STEPS));
+        term_fill(row, column + i, 1, ink_of(look), term_bar_right(steps - i * TERM_BAR_STEPS));
 }
 
 static void draw_name(const struct grid *grid, int row, const struct row_look *look,
@@ -231,11 +244,7 @@ static void draw_row(const struct grid *grid, size_t position, const struct row_
         column += CHECK_BOX_WIDTH;
     }
     if (grid->style.swatches && look.colour != TERM_DEFAULT && term_colours() > 0)
-        term_text(drawing->row, column, 1,
-                  TERM_STYLE(.colour = look.style.reverse ? TERM_DEFAULT : look.colour,
-                             .background = look.style.reverse ? look.colour : TERM_DEFAULT,
-                             .reverse = look.style.reverse),
-                  term_glyph(TERM_GLYPH_SWATCH));
+        term_text(drawing->row, column, 1, ink_of(&look), term_glyph(TERM_GLYPH_SWATCH));
     if (drawing->bar_width > 0)
         draw_bar(drawing->row, grid->starts[grid_name_column(grid)] - drawing->bar_width - 1,
                  drawing->bar_width, &look);

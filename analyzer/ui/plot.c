@@ -89,8 +89,7 @@ static void draw_cell(int row, int column, struct blend blend, bool selected, bo
 
 void plot_column(const struct ui *ui, struct area area, int column, const struct stack *stack)
 {
-    const bool at_cursor =
-        ui->axis.cursor_shown && axis_column_of(ui, ui->axis.cursor_ns) == column;
+    const bool at_cursor = axis_cursor_column(ui) == column;
     int first = 0;
     int last = 0;
 

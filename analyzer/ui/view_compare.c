@@ -84,6 +84,8 @@ static void tag_rows(struct table *table)
         uint64_t verdict = strcmp(text, "grew") == 0 ? VERDICT_GREW : VERDICT_NOISE;
         if (strcmp(text, "shrank") == 0)
             verdict = VERDICT_SHRANK;
+        if (table->tags.items[row] == ID_IDLE) /* more of it is no harm */
+            verdict = VERDICT_NOISE;
         table->tags.items[row] = (uint64_t)row << TAG_INDEX_SHIFT | verdict << TAG_VERDICT_SHIFT |
                                  (uint32_t)table->tags.items[row];
     }

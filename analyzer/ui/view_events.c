@@ -115,7 +115,7 @@ static void select_what_followed(struct view *view, const struct event *event)
     axis_point_at(ui, range.from_ns);
     ui_say(ui, "Selected from: %s", event->label);
     ui_show(ui, ui_view(ui, &functions_view));
-    grid_rewind(&ui->current->grid);
+    view_clear(ui->current);
 }
 
 static void edit(struct view *view, const struct event *event, size_t index)

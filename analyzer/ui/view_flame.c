@@ -154,7 +154,8 @@ static void draw_box(const struct view *view, const struct box *box, int row)
     const char *edge = term_is_utf8() ? "▏" : "|";
 
     if (current)
-        style = TERM_STYLE(.reverse = true, .bold = true, .underline = matches);
+        style = TERM_STYLE(.colour = TERM_WHITE, .background = TERM_DEEP_BLUE, .bold = true,
+                           .reverse = term_colours() == 0, .underline = matches);
     term_fill(row, box->column, box->width, style, " ");
     term_fill(row, box->column, 1, style, current ? ">" : edge);
     if (box->width >= 3)

@@ -217,7 +217,12 @@ static bool refresh(struct view *view)
     const bool made = groups_init(&state->groups, selection, &grouping) && fill(view, has_totals);
     selection_close(selection);
     choose_colours(view);
-    return grid_end(&view->grid) && made;
+    if (!grid_end(&view->grid) || !made)
+        return false;
+    /* Idle time is often the first row, and never the one that the user came for. */
+    if (!view->grid.moved && view->grid.shown.count > 1 && (grid_tag_at(&view->grid, 0) & TAG_IDLE))
+        view->grid.cursor = 1;
+    return true;
 }
 
 static void deinit(struct view *view)

@@ -20,6 +20,7 @@ static const struct {
     [TERM_WARNING] = { 166, COLOR_YELLOW },
     [TERM_BAD] = { 160, COLOR_RED },
     [TERM_BLACK] = { 16, COLOR_BLACK },
+    [TERM_WHITE] = { 231, COLOR_WHITE },
     [TERM_SERIES] = { 32, COLOR_CYAN },
     { 208, COLOR_YELLOW },
     { 71, COLOR_GREEN },
@@ -43,6 +44,7 @@ static const struct {
     { 153, COLOR_CYAN },
     [TERM_PALE_GREY] = { 250, COLOR_WHITE },
     [TERM_PALE_PINK] = { 213, COLOR_MAGENTA },
+    [TERM_DEEP_BLUE] = { 26, COLOR_BLUE },
 };
 
 static const char *const glyphs[][2] = {

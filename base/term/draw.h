@@ -26,11 +26,13 @@ enum term_colour {
     TERM_WARNING,
     TERM_BAD,
     TERM_BLACK,                                   /* for text on a coloured background */
+    TERM_WHITE,                                   /* likewise */
     TERM_SERIES,                                  /* the first of the colours for graphs */
     TERM_WARM = TERM_SERIES + TERM_SERIES_COUNT,  /* pale backgrounds, yellow to red */
     TERM_COOL = TERM_WARM + TERM_WARM_COUNT,      /* pale backgrounds, blue */
     TERM_PALE_GREY = TERM_COOL + TERM_COOL_COUNT, /* a background */
     TERM_PALE_PINK,                               /* a background */
+    TERM_DEEP_BLUE,                               /* a background */
     TERM_COLOUR_COUNT,
 };
 
