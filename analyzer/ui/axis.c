@@ -1,5 +1,6 @@
 #include "analyzer/ui/axis.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analyzer/ui/dialog.h"
@@ -65,8 +66,9 @@ int axis_column_of(const struct ui *ui, uint64_t time_ns)
         return -1;
     if (time_ns > visible.to_ns)
         return axis_columns();
-    const double share = (double)(time_ns - visible.from_ns) / (double)length_of(visible);
-    return MIN_OF((int)(share * axis_columns()), axis_columns() - 1);
+    const double column =
+        (double)(time_ns - visible.from_ns) * axis_columns() / (double)length_of(visible);
+    return MIN_OF((int)column, axis_columns() - 1);
 }
 
 void axis_selected_columns(const struct ui *ui, int *first, int *last)
@@ -106,8 +108,8 @@ static uint64_t time_at(const struct ui *ui, int column)
     while (unit_ns <= column_ns(ui) / 50)
         unit_ns *= 10;
     const uint64_t time_ns =
-        visible.from_ns + (uint64_t)((double)length_of(visible) * column / axis_columns());
-    return MIN_OF((time_ns / unit_ns + 1) * unit_ns, visible.to_ns);
+        visible.from_ns + (uint64_t)ceil((double)length_of(visible) * column / axis_columns());
+    return MIN_OF((time_ns + unit_ns - 1) / unit_ns * unit_ns, visible.to_ns);
 }
 
 /* Shows `length_ns` of time, with `pivot_ns` at the share `position` of the width. */

@@ -127,12 +127,40 @@ static void deinit(struct view *view)
     state->annotation = (struct annotation){ 0 };
 }
 
+/* NULL on a heading. */
+static const struct annotated_row *row_at(const struct view *view, size_t position)
+{
+    const struct source_state *state = view->state;
+
+    if (position >= view->grid.shown.count || (grid_tag_at(&view->grid, position) & TAG_HEADING))
+        return NULL;
+    return &state->annotation.rows.items[grid_tag_at(&view->grid, position)];
+}
+
+/* Rows come and go with the selection and the files at hand, so their indexes do not last. */
+static void place_cursor(struct view *view, struct annotated_row before)
+{
+    const struct source_state *state = view->state;
+
+    for (size_t i = 0; (before.line || before.address) && i < view->grid.shown.count; i++) {
+        const struct annotated_row *row = row_at(view, i);
+        if (row && row->line == before.line && row->address == before.address) {
+            view->grid.centre = i != view->grid.cursor;
+            grid_go_to(&view->grid, i);
+            return;
+        }
+    }
+    view->grid.centre = grid_go_to_tag(&view->grid, state->annotation.hottest);
+}
+
 static bool refresh(struct view *view)
 {
     struct source_state *state = view->state;
     /* As in the Functions table, so that the shares of both agree. */
     const struct filter filter = scope_filter(&view->ui->scope, BY_FUNCTION);
     struct selection *selection = selection_open(view->ui->profile, &filter);
+    const struct annotated_row *current = view->grid.moved ? row_at(view, view->grid.cursor) : NULL;
+    const struct annotated_row before = current ? *current : (struct annotated_row){ 0 };
 
     if (!selection)
         return false;
@@ -156,8 +184,7 @@ static bool refresh(struct view *view)
         text_copy(view->empty, sizeof view->empty,
                   *state->annotation.note ? state->annotation.note
                                           : "This function has no samples in the selection.");
-    if (!view->grid.moved && grid_go_to_tag(&view->grid, state->annotation.hottest))
-        view->grid.centre = true;
+    place_cursor(view, before);
     return true;
 }
 
@@ -196,16 +223,6 @@ static void draw_graph(struct view *view, struct area area)
     const struct source_state *state = view->state;
 
     graph_draw_function(view->ui, area, state->function);
-}
-
-/* NULL on a heading. */
-static const struct annotated_row *row_at(const struct view *view, size_t position)
-{
-    const struct source_state *state = view->state;
-
-    if (position >= view->grid.shown.count || (grid_tag_at(&view->grid, position) & TAG_HEADING))
-        return NULL;
-    return &state->annotation.rows.items[grid_tag_at(&view->grid, position)];
 }
 
 static void describe(const struct view *view, char *out, size_t size)

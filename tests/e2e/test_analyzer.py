@@ -210,7 +210,7 @@ class Calls(AnalyzerCase):
         screen.press("3")
         for row, key, label, option in [
                 ("encode", "f", "focus on encode", "--focus=encode"),
-                ("copy_rows", "p", "charged to callers: copy_rows", "--charge=copy_rows"),
+                ("copy_rows", "p", "charged to callers: copy_rows", "--charge-function=copy_rows"),
                 ("blur", "P", "charged to callers: libpixel.so", "--charge-binary=libpixel.so"),
                 ("blur", "K", "kernel hidden", "--hide-kernel")]:
             screen.go_to(row)
@@ -364,7 +364,7 @@ class Source(AnalyzerCase):
         program = workload("demo.c", f"-fdebug-prefix-map={WORKLOADS}=/builder", name="demo-moved")
         recording = self.record(program, "100", options=["--calls"])
         lines = self.report(recording, "--by", "line", "--function", "transform_blocks")
-        hottest = max(lines, key=lambda row: row["total_samples"])
+        hottest = max(lines, key=lambda row: row["samples"])
         source = (WORKLOADS / "demo.c").read_text().splitlines()
 
         screen = Analyzer(self, recording, columns=140)
