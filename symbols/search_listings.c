@@ -222,8 +222,7 @@ static bool try_listed(struct resolver *resolver, struct binary *binary, struct 
     if (binary->description.kind == RESOLVER_KERNEL &&
         binary->naming.layout.extents[0].offset == at.binary->kernel_text)
         binary->naming.module_list = at.listing;
-    if (!code || binary->naming.functions.ranges.list.count == 0 || code->image.machine == EM_ARM)
-        search_warn_unchecked(resolver, binary, at.listing->path);
+    search_warn_unchecked(resolver, binary, at.listing->path);
     return true;
 }
 

@@ -25,13 +25,14 @@ size_t container_add_blocks(struct container *container, const uint8_t *bytes, s
     return whole;
 }
 
-bool container_is_whole_blocks(const uint8_t *bytes, size_t size)
+size_t container_whole_bytes(const uint8_t *bytes, size_t size)
 {
     struct cursor rest = cursor_over(bytes, size);
+    size_t whole = 0;
 
-    while (rest.left > 0 && !rest.failed)
-        cursor_take(&rest, cursor_le32(&rest) & 0xffffff);
-    return size > 0 && !rest.failed;
+    while (cursor_take(&rest, cursor_le32(&rest) & 0xffffff))
+        whole = size - rest.left;
+    return whole;
 }
 
 bool container_read(struct container *container, const uint8_t *bytes, size_t size)

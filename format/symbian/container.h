@@ -34,8 +34,8 @@ void container_deinit(struct container *container);
 /* For the log's decoder: adds the blocks in `bytes`, and returns the number of bytes in whole
  * ones. What there is of an unfinished last block is added too. */
 size_t container_add_blocks(struct container *container, const uint8_t *bytes, size_t size);
-/* True when `bytes` are whole blocks and nothing else. */
-bool container_is_whole_blocks(const uint8_t *bytes, size_t size);
+/* How many of `bytes`, from their start, are whole blocks. */
+size_t container_whole_bytes(const uint8_t *bytes, size_t size);
 
 enum {
     BLOCK_HEADER_BYTES = 4

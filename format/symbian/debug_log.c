@@ -1,6 +1,7 @@
 /* The text form of a recording, as the phone sent it among other lines of its debug port. */
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "base/text_lines.h"
 #include "format/symbian/container.h"
@@ -19,7 +20,7 @@ struct log_decoder {
     size_t frame_tail;     /* bytes of `frame` that came from its short last line */
     unsigned lines;        /* full ones in the frame */
     bool frame_damaged;    /* the rest of the frame is dropped */
-    struct buffer pending; /* frames that have not come out as whole blocks */
+    struct buffer pending; /* an unfinished block */
     size_t pending_tail;
     unsigned borders; /* in a row */
 };
@@ -80,11 +81,11 @@ static void end_frame(struct log_decoder *decoder)
 {
     struct buffer *frame = &decoder->frame;
     struct buffer *pending = &decoder->pending;
-    const bool is_whole =
-        !decoder->frame_damaged && container_is_whole_blocks(frame->bytes, frame->size);
+    const bool is_whole = !decoder->frame_damaged && frame->size > 0 &&
+                          container_whole_bytes(frame->bytes, frame->size) == frame->size;
 
     if (is_whole && pending->size > 0) {
-        pending->size -= decoder->pending_tail;
+        pending->size -= MIN_OF(decoder->pending_tail, pending->size);
         note_hole(decoder);
     }
     if (frame->size > 0) {
@@ -93,9 +94,11 @@ static void end_frame(struct log_decoder *decoder)
     }
     if (decoder->frame_damaged) {
         note_hole(decoder);
-    } else if (container_is_whole_blocks(pending->bytes, pending->size)) {
-        container_add_blocks(decoder->container, pending->bytes, pending->size);
-        pending->size = 0;
+    } else {
+        const size_t whole = container_whole_bytes(pending->bytes, pending->size);
+        if (whole > 0)
+            buffer_consume(pending,
+                           container_add_blocks(decoder->container, pending->bytes, whole));
     }
     frame->size = 0;
     decoder->frame_tail = 0;

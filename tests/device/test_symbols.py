@@ -27,7 +27,8 @@ class Names(BoardCase):
         flags = ["-mthumb"] if self.arch == "armhf" else []
         for name, more in ("spin_id", []), ("spin_sum", ["-Wl,--build-id=none"]):
             self.install("spin.c", *flags, *more, name=name, stripped=True)
-            path = self.board.run(f"piprof run --prefix {name} -- {name} 12 >&2; which {name}").stdout
+            self.board.run(f"piprof run --prefix {name} -- {name} 12")
+            path = self.board.run(f"which {name}").stdout
             recording = self.fetch(f"{name}STREAM.dat")
             self.assertEqual(share(self.rows(recording), function="spin50"), 0)
             copy = self.dir / name / path.strip().lstrip("/")

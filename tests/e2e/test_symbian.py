@@ -61,7 +61,8 @@ def block(stream, payload):
 
 
 def address_trace(addresses, tag="Bappea_GPP_V2.00#Prof#2#Samp#2", period=b"", thread="Main[c8]"):
-    records = number(addresses[0] + 1) + number(7) + number(3) + string("app.exe[3]") + string(thread)
+    records = number(addresses[0] + 1) + number(7) + number(3)
+    records += string("app.exe[3]") + string(thread)
     for before, after in zip(addresses, addresses[1:]):
         records += number(after - before) + (number(1) if after == before else b"")
     return block(1, string(tag) + period + records)
@@ -106,9 +107,9 @@ class Tables(SymbianCase):
             if kind in expected:
                 self.assertCountEqual(summed(rows, *columns), expected[kind], kind)
         if "call" in expected:
-            calls = self.report(*words, "--view", "calls")
-            self.assertCountEqual(summed(calls, "caller_binary", "caller", "callee_binary", "callee"),
-                                  expected["call"])
+            calls = summed(self.report(*words, "--view", "calls"),
+                           "caller_binary", "caller", "callee_binary", "callee")
+            self.assertCountEqual(calls, expected["call"])
 
     def check_traces(self, expected, *words):
         def check(kind, view, convert, trim=lambda row: row):
@@ -142,8 +143,9 @@ class Tables(SymbianCase):
                 for row in self.report(*words, "--view", "regions")
                 if states_ends or row["phase"] != "gone"]
         self.assertCountEqual(rows, [
-            (time, event == "delete", kind, int(number, 16), name, int(size), int(count.strip("-") or 0))
-            for time, event, kind, number, name, size, count in expected.get("mem", [])])
+            (time, event == "delete", kind, int(key, 16), name, int(size),
+             int(count.strip("-") or 0))
+            for time, event, kind, key, name, size, count in expected.get("mem", [])])
 
     def check(self, recording, *symbols):
         expected = expected_rows(recording)
@@ -182,7 +184,8 @@ class Format(SymbianCase):
 
     def test_look_ups_in_real_maps_and_their_rom_file(self):
         public = self.reference() / "public"
-        rows = [line.split("\t") for line in (public / "derived/lookups.tsv").read_text().splitlines()]
+        lines = (public / "derived/lookups.tsv").read_text().splitlines()
+        rows = [line.split("\t") for line in lines]
         bases = {name: 0x70000000 + (index << 20)
                  for index, name in enumerate(sorted({row[0] for row in rows}))}
         loads = load_trace(*((f"C:\\sys\\bin\\{name.lower()}", base, 1 << 20, 8)
@@ -207,10 +210,12 @@ class Format(SymbianCase):
         self.assertEqual(int(self.samples(recording)[0]["address"] or "0", 16), 0)
 
     def test_callers_with_absolute_times_and_zero_changes(self):
-        (self.dir / "rom.symbol").write_text("From  a.dll\n80000000 0010 callee\n80000011 0010 caller\n")
+        (self.dir / "rom.symbol").write_text(
+            "From  a.dll\n80000000 0010 callee\n80000011 0010 caller\n")
         first = b"\x84\x84\xff" + struct.pack("<III", 0x80000002, 0x80000011, 600)
+        second = b"\x81\x81\xff\0\0" + struct.pack("<I", 900)
         recording = self.craft(
-            block(2, string("Bappea_V1.10_GFC") + first + b"\x81\x81\xff\0\0" + struct.pack("<I", 900)),
+            block(2, string("Bappea_V1.10_GFC") + first + second),
             address_trace([0x80000002] * 4, "Bappea_GPP_V2.01#Prof#2", struct.pack(">I", 300)))
         calls = self.report(recording, "--rom", "rom.symbol", "--view", "calls")
         self.assertEqual(summed(calls, "caller", "callee"), [("caller", "callee", "2")])
@@ -218,7 +223,8 @@ class Format(SymbianCase):
     def test_a_package_file_ties_a_renamed_binary_to_its_map(self):
         recording = self.craft(load_trace(("E:\\sys\\bin\\Game_0xE001.exe", 0x70000000, 5320, 8)),
                                address_trace([0x70000190]))
-        (self.dir / "game.pkg").write_text('; game\n"\\epoc32\\SUDOKU.exe" - "!:\\sys\\bin\\game_0xe001.exe"')
+        (self.dir / "game.pkg").write_text(
+            '; game\n"\\epoc32\\SUDOKU.exe" - "!:\\sys\\bin\\game_0xe001.exe"')
         self.assertEqual(self.samples(recording, *SYMBOLS)[0]["function"], "[unknown]")
         self.assertEqual(self.samples(recording, *SYMBOLS, "--rom", "game.pkg")[0]["function"],
                          "RSolverSolver::CheckL()")

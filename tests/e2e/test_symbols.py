@@ -281,7 +281,8 @@ class Listings(SymbolCase):
             self.assert_named(recording, "--rom", listing)
         self.app.unlink()
         self.assert_named(recording, "--rom", listing)
-        self.assertIn("cannot be checked", self.piview("report", recording, "--rom", listing).stderr)
+        done = self.piview("report", recording, "--rom", listing)
+        self.assertIn("cannot be checked", done.stderr)
 
     def test_bad_options_are_refused(self):
         self.compile()
@@ -314,10 +315,10 @@ class MakeSymbols(SymbolCase):
         recording = self.record_app()
         self.piview("mksym", self.compile("-O1"), "-o", "fw.symbol")
         self.assert_unnamed(recording, "--rom", "fw.symbol")
-        self.assertIn("another build", self.piview("report", recording, "--rom", "fw.symbol").stderr)
+        done = self.piview("report", recording, "--rom", "fw.symbol")
+        self.assertIn("another build", done.stderr)
 
     def test_fixed_code_is_named_without_mappings_and_through_links(self):
-        self.compile("-no-pie")
         self.compile("-no-pie", "-O0", name="other")
         self.compile("-no-pie")
         (self.build / "applet").symlink_to("/app")
