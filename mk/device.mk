@@ -6,6 +6,9 @@ TRIPLET = $(TRIPLET_$(ARCH))
 DEVICE_CFLAGS ?= -O2 -g
 DEVICE_MAX_BYTES := 2000000
 DEVICE_BUILD = $(BUILD)/$(ARCH)
+# A static libdw brings its disassemblers, which nothing calls; this leaves them out.
+DISASSEMBLERS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
+DEVICE_LDFLAGS := -static $(foreach name,$(DISASSEMBLERS),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 
 .PHONY: device
 device: ## build a static, stripped build/ARCH/piprof; ARCH=arm64, armhf or amd64
@@ -17,7 +20,7 @@ device: ## build a static, stripped build/ARCH/piprof; ARCH=arm64, armhf or amd6
 	$(PARALLEL_MAKE) --silent piprof BUILD=$(DEVICE_BUILD)/unstripped PKG_CONFIG=pkg-config \
 		CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar CFLAGS=$(call quoted,$(DEVICE_CFLAGS)) \
 		CPPFLAGS="-isystem '$$root/usr/include' -isystem '$$root/usr/include/$(TRIPLET)'" \
-		LDFLAGS="-static -L'$$root/usr/lib/$(TRIPLET)'"
+		LDFLAGS="$(DEVICE_LDFLAGS) -L'$$root/usr/lib/$(TRIPLET)'"
 	@$(TRIPLET)-strip $(DEVICE_BUILD)/unstripped/piprof -o $(DEVICE_BUILD)/piprof
 	@size=$$(wc -c <$(DEVICE_BUILD)/piprof); \
 	echo "$(DEVICE_BUILD)/piprof: $$size bytes, static; copy it to the device and run it there"; \

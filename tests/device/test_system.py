@@ -1,0 +1,156 @@
+"""Whole-system recordings, made on a board and read on the PC."""
+import json
+
+from harness import BoardCase, share, wait_for
+
+IDLE = "(idle)"
+SPLIT = {"spin50": 50, "spin30": 30, "spin20": 20}
+IN_KERNEL = "/bin/dd if=/dev/urandom of=/dev/null bs=64k count=500"
+CPUS = "/sys/devices/system/cpu"
+
+
+def spin(program="spin", cpu=0):
+    """The 50/30/20 workload. Its work is fixed, so a busy PC does not thin out its samples."""
+    return f"taskset -c {cpu} {program} 120"
+
+
+class SystemCase(BoardCase):
+    def setUp(self):
+        super().setUp()
+        self.install("spin.c", "-w", stripped=True)
+
+    def assert_split(self, recording, program="spin"):
+        """Of the program's own code: an emulator takes long over the rest, starting a process."""
+        self.assertGreater(share(self.report(recording, "--process", program), binary=program), 60)
+        rows = self.report(recording, "--process", program, "--binary", program)
+        for function, percent in SPLIT.items():
+            self.assertAlmostEqual(share(rows, function=function), percent, delta=7, msg=rows[:8])
+
+    def kernel_names(self):
+        return {line.split()[2] for line in
+                self.fetch("/proc/kallsyms").read_text().splitlines()}
+
+
+class WholeSystem(SystemCase):
+    def test_shares_are_right_and_idle_makes_up_the_rest(self):
+        recording = self.record_system(spin())
+        self.assert_split(recording)
+        for key in ("process", "thread", "binary", "function"):
+            rows = self.report(recording, "--by", key)
+            self.assertAlmostEqual(share(rows), 100, delta=0.5, msg=key)
+            self.assertGreater(share(rows, **{key: IDLE}), 35, rows[:8])
+        rows = self.report(recording, "--by", "process")
+        self.assertGreater(share(rows, process="spin"), 0.5 * (100 - share(rows, process=IDLE)))
+        self.assertGreater(share(self.report(recording, "--by", "process", "--cpu", 1),
+                                 process=IDLE), 70)
+        info = self.info(recording)
+        self.assertEqual((info["complete"], info["damaged_bytes"], info["sampler"]),
+                         (True, 0, "perf"))
+        self.assertEqual(info["arch"], {"arm64": "arm64", "armhf": "arm"}[self.arch])
+
+    def test_processes_from_before_and_after_the_start_are_named(self):
+        for name in ("early", "late"):
+            self.install("spin.c", "-w", name=name, stripped=True)
+        early = self.board.spawn("exec taskset -c 1 early 1000000")
+        wait_for(lambda: self.board.run("pidof early", status=None).stdout, "the early process")
+        recording = self.record_system(spin("late"))
+        rows = self.report(recording, "--by", "process")
+        self.assertEqual([row["pid"] for row in rows if row["process"] == "early"], [early.pid])
+        for name in ("early", "late"):
+            self.assert_split(recording, name)
+
+    def test_kernel_and_module_functions_are_named(self):
+        self.board.load_modules("pi_spin")
+        recording = self.record_system(
+            f"echo 1500 >/sys/module/pi_spin/parameters/spin_ms; {IN_KERNEL}")
+        rows = self.report(recording, "--process", "sh")
+        self.assertEqual(rows[0]["function"], "pi_spin_in_module", rows[:5])
+        self.assertIn("pi_spin", rows[0]["binary"])
+        rows = self.report(recording, "--process", "dd")
+        self.assertIn("chacha", rows[0]["function"], rows[:5])
+        names = self.kernel_names()
+        in_kernel = [row for row in rows if row["binary"] == rows[0]["binary"]]
+        self.assertGreater(share([row for row in in_kernel if row["function"] in names]),
+                           0.99 * share(in_kernel), in_kernel)
+
+    def test_hidden_kernel_addresses_leave_only_the_kernel_unnamed(self):
+        names = self.kernel_names()
+        done = self.board.run(
+            "set -e; echo 2 >/proc/sys/kernel/kptr_restrict; piprof start\n"
+            f"{IN_KERNEL}; {spin()}; piprof stop")
+        recording = self.fetch()
+        self.assert_split(recording)
+        rows = self.report(recording, "--process", "dd")
+        self.assertIn("kernel", rows[0]["binary"], rows[:5])
+        self.assertEqual([row for row in rows if row["function"] in names
+                          and "kernel" in row["binary"]], [])
+        self.assertIn("kptr_restrict", done.stderr)
+        self.assertIn("kptr_restrict", self.piview("info", recording).stdout)
+
+    def test_a_full_disk_ends_the_recording_and_keeps_what_was_written(self):
+        disk = self.board.mount_disk()
+        self.addCleanup(self.board.run, f"rm -f {disk}/*.dat {disk}/filler")
+        self.board.run(f"cat /dev/zero >{disk}/filler; sync; cd {disk}\n"
+                       "truncate -s $(($(stat -c %s filler) - 6000)) filler; sync")
+        self.board.spawn("exec dd if=/dev/urandom of=/dev/null bs=512")
+        done = self.board.run(f"piprof start --foreground --dir {disk}", status=1)
+        self.assertRegex(done.stderr, "full|No space")
+        info = self.info(self.fetch(f"{disk}/PI_1_STREAM.dat"))
+        self.assertGreater(info["samples"], 0)
+        self.assertFalse(info["complete"])
+        self.assertTrue(self.info(self.record_system("true"))["complete"])
+
+    def test_a_user_is_told_why_the_whole_system_is_denied(self):
+        done = self.board.run("piprof start", user=True, status=1)
+        self.assert_refused(done, "perf_event_paranoid")
+        self.assertEqual(self.board.run("ls").stdout, "")
+
+    def test_a_user_records_a_command_and_is_told_that_the_kernel_is_left_out(self):
+        self.board.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
+        done = self.board.run(f"piprof run -- sh -c '{spin()}'", user=True)
+        self.assertIn("kernel", done.stderr)
+        self.assertEqual(self.board.run("stat -c '%U %a' PI_1_STREAM.dat").stdout, "user 600\n")
+        self.assert_split(self.fetch())
+
+    def test_a_user_cannot_control_roots_recording(self):
+        self.board.run("piprof start")
+        self.board.run("piprof stop", user=True, status=1)
+        status = json.loads(self.board.run("piprof status --json").stdout)
+        self.assertEqual(status["state"].lower(), "sampling")
+
+
+class Hotplug(SystemCase):
+    hardware = {"cpus": 3}
+
+    def samples(self, recording, process):
+        """By CPU."""
+        return {row["cpu"]: row["samples"]
+                for row in self.report(recording, "--by", "cpu", "--process", process)}
+
+    def assert_sampled_once_online(self, before):
+        """A program starts on CPU 1 as that comes up, and is measured against one on CPU 2."""
+        self.install("spin.c", "-w", name="pacer", stripped=True)
+        recording = self.record_system(
+            f"{before}; echo 1 >{CPUS}/cpu1/online\n"
+            f"taskset -c 1 spin 1000000 & sleep 1; {spin('pacer', cpu=2)}; kill $!")
+        returned, steady = self.samples(recording, "spin"), self.samples(recording, "pacer")
+        self.assertEqual((list(returned), list(steady)), ([1], [2]))
+        self.assertGreater(returned[1], 0.4 * steady[2])
+        self.assert_split(recording)
+        self.assertAlmostEqual(share(self.report(recording, "--by", "process")), 100, delta=0.5)
+
+    def test_sampling_resumes_on_a_cpu_that_comes_back(self):
+        self.assert_sampled_once_online(f"echo 0 >{CPUS}/cpu1/online; sleep 0.3")
+
+    def test_a_gap_among_the_online_cpus_is_passed_over_until_it_closes(self):
+        self.board.run(f"echo 0 >{CPUS}/cpu1/online")
+        self.assertEqual(self.board.run(f"cat {CPUS}/online").stdout, "0,2\n")
+        self.assert_sampled_once_online("sleep 0.3")
+
+
+class MixedWordSizes(SystemCase):
+    arches = ("arm64",)
+
+    def test_a_32_bit_program_is_named_on_a_64_bit_kernel(self):
+        self.install("spin.c", "-w", "-static", name="spin32", arch="armhf", stripped=True)
+        self.assert_split(self.record_system(spin("spin32")), "spin32")
