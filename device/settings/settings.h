@@ -34,6 +34,9 @@ struct settings {
     bool power;
     bool buttons;
     bool counters;
+    bool heap;
+    bool instrument;
+    bool coverage;
 
     char prefix[SETTING_TEXT_BYTES];
     char dir[SETTING_TEXT_BYTES];

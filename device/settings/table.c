@@ -120,6 +120,10 @@ static const struct setting table[] = {
     TRACE("buttons", buttons, "Buttons and touch", "off", "Record key presses and touches"),
     TRACE("counters", counters, "Counters", "off",
           "Record frequency, temperature, interrupts and GPU"),
+    TRACE("heap", heap, "Heap and leaks", "off", "Record a command's allocations and leaks"),
+    TRACE("instrument", instrument, "Exact calls", "off",
+          "Time every call in -finstrument-functions code"),
+    TRACE("coverage", coverage, "Coverage", "off", "Record which instrumented functions run"),
     {
         .name = "prefix",
         .label = "File prefix",
