@@ -58,10 +58,11 @@ class AgainstPerf(Case):
                          "perf or sqlite3 is not installed")
     def test_sqlite_has_the_same_hot_functions(self):
         # Both watch one run, so that the machine's noise is the same for both.
-        self.piprof("run", "--", "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock",
-                    "-F", 1009, "--", "sqlite3", ":memory:", ".param set @n 500000",
-                    f".read {WORKLOADS / 'query.sql'}")
-        listing = self.command("perf", "report", "--stdio", "-q", "--sort", "symbol").stdout
+        self.command("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 1009,
+                     "-o", "perf.data", "--", PIPROF, "run", "--", "sqlite3", ":memory:",
+                     ".param set @n 500000", f".read {WORKLOADS / 'query.sql'}")
+        listing = self.command("perf", "report", "--stdio", "-q", "--comms", "sqlite3",
+                               "--percentage", "relative", "--sort", "symbol").stdout
         theirs = re.findall(r"([\d.]+)%\s+\[\.\] (sqlite3\w+)", listing)[:8]
         ours = self.report("PI_1_STREAM.dat", "--process", "sqlite3")
         self.assertEqual(len(theirs), 8, listing)

@@ -18,7 +18,6 @@ enum {
 
 DEFINE_BURNER(burn_parent)
 DEFINE_BURNER(burn_child)
-DEFINE_BURNER(burn_tick)
 
 static void await_line(void)
 {
@@ -136,6 +135,20 @@ static long wall_us(void)
     return now.tv_sec * 1000000L + now.tv_nsec / 1000;
 }
 
+/* Spins while the wall clock's microsecond within its millisecond lies in [from_us, to_us). */
+#define DEFINE_PHASE(name, from_us, to_us)                                                         \
+    __attribute__((noinline)) void name(void)                                                      \
+    {                                                                                              \
+        static volatile unsigned long kept;                                                        \
+        for (long us = wall_us() % MS; us >= (from_us) && us < (to_us); us = wall_us() % MS) {     \
+            for (int i = 0; i < 2000; i++)                                                         \
+                kept = kept * 31 + 1;                                                              \
+        }                                                                                          \
+    }
+
+DEFINE_PHASE(burn_tick, 0, 200)
+DEFINE_PHASE(burn_rest, 200, MS)
+
 /* Works in one function for the first 200 us of every millisecond of the clock, and in another for
  * the rest. Prints the first one's true share of the CPU time. */
 static void lockstep(char **arguments)
@@ -145,12 +158,9 @@ static void lockstep(char **arguments)
 
     (void)arguments;
     for (long now_us = thread_cpu_us(); now_us < end_us; now_us = thread_cpu_us()) {
-        if (wall_us() % MS < 200) {
-            burn_tick(1);
-            tick_us += thread_cpu_us() - now_us;
-        } else {
-            burn_parent(1);
-        }
+        burn_tick();
+        tick_us += thread_cpu_us() - now_us;
+        burn_rest();
     }
     printf("%.1f\n", 100.0 * (double)tick_us / (2000 * MS));
 }
