@@ -5,7 +5,7 @@ RUN_TESTS = PI_BUILD=$(BUILD) $(PYTHON) tests/run.py $(ONLY)
 SANITIZE_CFLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 SANITIZE_LDFLAGS = $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
-BENCHMARKS := $(sort $(wildcard tests/bench/bench_*.py))
+BENCHMARKS = $(sort $(wildcard $(if $(ONLY),$(ONLY:%=tests/bench/bench_*%*.py),tests/bench/bench_*.py)))
 
 .PHONY: test test-programs test-sanitize bench
 
@@ -20,8 +20,10 @@ test-sanitize: ## the same under AddressSanitizer and UBSan; any report fails
 	+@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
 		CFLAGS="$(SANITIZE_CFLAGS)" LDFLAGS="$(SANITIZE_LDFLAGS)"
 
-bench: ## run the benchmarks, one at a time
-	$(if $(BENCHMARKS),,$(error there is no tests/bench/bench_*.py))
+bench: ## run the benchmarks one at a time, and fail if a goal is missed; ONLY="WORD.." picks some
+	$(if $(BENCHMARKS),,$(error no name in tests/bench has one of the words: $(ONLY)))
 	@$(INSTALL_PACKAGES) build bench
 	+@$(PARALLEL_MAKE) --silent all
-	@set -e; for script in $(BENCHMARKS); do PI_BUILD=$(BUILD) $(PYTHON) $$script; done
+	@status=0; for script in $(BENCHMARKS); do \
+		PI_BUILD=$(BUILD) $(PYTHON) $$script || status=1; \
+	done; exit $$status

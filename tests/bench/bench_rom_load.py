@@ -1,7 +1,7 @@
 """A ROM file of a million symbols must load no slower than `sort` sorts it.
 
-Each time is the least of several runs, of a whole `piview report` that names an address from the
-file. `sort` runs in the C locale, where it is fastest. Exits with 1 when piview is slower.
+The time is that of a whole `piview report` that names an address from the file. `sort` runs in the
+C locale, where it is fastest. Exits with 1 when piview is slower.
 """
 import os
 import random
@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PIVIEW = Path(os.environ.get("PI_BUILD", ROOT / "build")).resolve() / "piview"
+from measure import PIVIEW, Goals
+
 SYMBOLS = 1_000_000
 SYMBOLS_PER_BINARY = 500
 FIRST_ADDRESS = 0x80000000
@@ -52,7 +52,8 @@ def seconds(*command: str | Path) -> float:
 
 
 def main() -> int:
-    slower = False
+    goals = Goals()
+    goals.heading(f"ROM file of {SYMBOLS:,} symbols", "sort")
     with tempfile.TemporaryDirectory(prefix="pi-bench-") as folder:
         rom, recording = Path(folder, "rom.symbol"), Path(folder, "one.dat")
         write_recording(recording)
@@ -62,11 +63,9 @@ def main() -> int:
             if b"::Handle1L(" not in subprocess.check_output(report):
                 sys.exit("piview did not name the sample from the ROM file")
             times = [(seconds(*report), seconds("sort", rom)) for _ in range(RUNS)]
-            ours, theirs = (min(column) for column in zip(*times))
-            print(f"{SYMBOLS:,} symbols, {order}, {rom.stat().st_size / 1e6:.0f} MB: "
-                  f"piview {ours:.3f} s, sort {theirs:.3f} s, ratio {ours / theirs:.2f}")
-            slower |= ours > theirs
-    return int(slower)
+            goals.ratio(f"{order}, {rom.stat().st_size / 1e6:.0f} MB, s",
+                        [pair[0] for pair in times], [pair[1] for pair in times], 1)
+    return int(goals.missed)
 
 
 if __name__ == "__main__":
