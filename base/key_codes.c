@@ -133,7 +133,7 @@ static const char *next_word(const char *word)
     return *word ? word + 1 : word;
 }
 
-struct key_name key_name(uint32_t code)
+struct key_name key_code_name(uint32_t code)
 {
     struct key_name name = { "" };
     const struct key_run *run = runs;

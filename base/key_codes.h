@@ -14,7 +14,7 @@ struct key_name {
 };
 
 /* "KEY_POWER", "BTN_LEFT"; "" for a code without a name. */
-struct key_name key_name(uint32_t code);
+struct key_name key_code_name(uint32_t code);
 /* Takes "KEY_POWER", "power", "116" or "0x74", in any letter case. A bare number is a code: the
  * digit 5 is KEY_5. 0 for anything else. */
 uint32_t key_code(const char *text);
