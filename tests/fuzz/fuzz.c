@@ -1,0 +1,75 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+
+/* The linker's --wrap puts the first in the place of the second. */
+int open_confined(const char *path) __asm__("__wrap_file_open_regular");
+int open_anywhere(const char *path) __asm__("__real_file_open_regular");
+
+int open_confined(const char *path)
+{
+    if (path[0] != '/' && !strstr(path, ".."))
+        return open_anywhere(path);
+    errno = ENOENT;
+    return -1;
+}
+
+void fuzz_fail(const char *property, const char *file, int line)
+{
+    fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, property);
+    abort();
+}
+
+const char *fuzz_write_file(const char *name, struct cursor content)
+{
+    /* Without O_TRUNC, after which some file systems write to the disk at once. */
+    const int fd = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+    FUZZ_REQUIRE(fd >= 0 && file_write_all(fd, content.at, content.left) == 0);
+    FUZZ_REQUIRE(ftruncate(fd, (off_t)content.left) == 0);
+    close(fd);
+    return name;
+}
+
+struct cursor fuzz_take(struct cursor *in, size_t size)
+{
+    return in->failed ? cursor_over("", 0) : cursor_slice(in, MIN_OF(size, in->left));
+}
+
+struct cursor fuzz_take_part(struct cursor *in)
+{
+    const size_t size = cursor_le16(in);
+
+    return fuzz_take(in, size);
+}
+
+char *fuzz_text(struct cursor content)
+{
+    char *text = calloc(content.left + 1, 1);
+
+    FUZZ_REQUIRE(text != NULL);
+    return memcpy(text, content.at, content.left);
+}
+
+FILE *fuzz_nowhere(void)
+{
+    static FILE *nowhere;
+
+    if (!nowhere)
+        nowhere = fopen("/dev/null", "we");
+    FUZZ_REQUIRE(nowhere != NULL);
+    return nowhere;
+}
+
+void fuzz_touch(const char *text)
+{
+    FUZZ_REQUIRE(text != NULL);
+    fputs(text, fuzz_nowhere());
+}
