@@ -59,6 +59,9 @@ static int pass_header(struct reader *reader, const struct record *record, struc
     if (is_other || reader->totals.has_end)
         return error_set(err, "a second recording follows the first in the same file; separate "
                               "them with 'piview receive FILE'");
+    /* Nothing comes before frame 0: a flight recorder let go of the earlier samples on purpose. */
+    if (!reader->has_header && reader->next_sequence == 1)
+        reader->samples_accounted = record->header.samples_before;
     reader->has_header = true;
     reader->recording_id = record->header.recording_id;
     if (reader->sink.put(reader->sink.context, record, err) < 0)

@@ -394,3 +394,21 @@ void schema_set_pointer(struct record *record, const struct schema_field *field,
     else
         memcpy(member, &value, sizeof value);
 }
+
+bool schema_keep(struct record *kept, const struct record *record, struct arena *strings)
+{
+    const struct schema *schema = schema_of(record->type);
+
+    *kept = *record;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct schema_field *field = &schema->fields[i];
+        const char *text = field->kind == FIELD_STRING ? schema_pointer(record, field) : NULL;
+        if (!text)
+            continue;
+        const char *copy = arena_text(strings, text, strlen(text));
+        if (!copy)
+            return false;
+        schema_set_pointer(kept, field, copy);
+    }
+    return true;
+}

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "base/arena.h"
 #include "format/record.h"
 
 enum {
@@ -49,5 +50,9 @@ uint64_t schema_number(const struct record *record, const struct schema_field *f
 const void *schema_pointer(const struct record *record, const struct schema_field *field);
 void schema_set_number(struct record *record, const struct schema_field *field, uint64_t value);
 void schema_set_pointer(struct record *record, const struct schema_field *field, const void *value);
+
+/* Copies a record that points to nothing but strings, which go into `strings`. False when memory
+ * runs out. */
+bool schema_keep(struct record *kept, const struct record *record, struct arena *strings);
 
 #endif

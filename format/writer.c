@@ -147,21 +147,13 @@ int writer_end_segment(struct writer *writer, struct error *err)
 
 static int keep_header(struct writer *writer, const struct record *header, struct error *err)
 {
-    const struct schema *schema = schema_of(RECORD_HEADER);
-
     arena_deinit(&writer->header_strings);
-    writer->header = *header;
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const struct schema_field *field = &schema->fields[i];
-        const char *text = field->kind == FIELD_STRING ? schema_pointer(header, field) : NULL;
-        if (!text)
-            continue;
-        const char *copy = arena_text(&writer->header_strings, text, strlen(text));
-        if (!copy)
-            return error_no_memory(err);
-        schema_set_pointer(&writer->header, field, copy);
-    }
-    return 0;
+    return schema_keep(&writer->header, header, &writer->header_strings) ? 0 : error_no_memory(err);
+}
+
+void writer_count_from(struct writer *writer, uint64_t samples)
+{
+    writer->samples = samples;
 }
 
 static void open_segment(struct writer *writer)

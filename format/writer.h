@@ -24,6 +24,8 @@ void writer_close(struct writer *writer);
  * with `samples_before` filled in. Frames and segments also end by themselves when they are full.
  * After a failure, the writer can only be closed. */
 int writer_put(struct writer *writer, const struct record *record, struct error *err);
+/* For a writer that goes on from another's segments: so many samples were in those. */
+void writer_count_from(struct writer *writer, uint64_t samples);
 /* Ends the frame, if it holds anything. */
 int writer_flush(struct writer *writer, struct error *err);
 /* Ends the frame and the segment. */

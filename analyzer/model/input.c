@@ -9,6 +9,8 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "format/port_reader.h"
+#include "format/port_text.h"
 #include "format/symbian/symbian.h"
 
 enum {
@@ -120,6 +122,61 @@ static int read_stream(struct input *input, struct error *err)
     return result;
 }
 
+/* A terminal's log holds a recording as lines of text. */
+struct log {
+    struct reader *reader;
+    size_t recordings;
+};
+
+static void *begin_logged(void *context, struct error *err)
+{
+    struct log *log = context;
+
+    if (log->recordings++ == 0)
+        return log->reader;
+    error_set(err, "this log holds several recordings; separate them with 'piview receive FILE'");
+    return NULL;
+}
+
+static int feed_logged(void *context, void *reader, const uint8_t *bytes, size_t size,
+                       struct error *err)
+{
+    (void)context;
+    return reader_feed(reader, bytes, size, err);
+}
+
+static int feed_log(struct input *input, struct port_reader *port, struct error *err)
+{
+    for (;;) {
+        if (port_reader_feed(port, input->pending.bytes, input->pending.size, err) < 0)
+            return -1;
+        input->pending.size = 0;
+        if (input->ended)
+            return port_reader_finish(port, err);
+        if (read_piece(input, err) < 0)
+            return -1;
+    }
+}
+
+static int read_log(struct input *input, struct error *err)
+{
+    struct log log = { .reader = reader_open(input->sink) };
+    struct port_reader *port = port_reader_open(
+        (struct port_sink){ .begin = begin_logged, .write = feed_logged, .context = &log });
+    int result = log.reader && port ? feed_log(input, port, err) : error_no_memory(err);
+
+    if (result == 0 && log.recordings == 0)
+        result = error_set(err, "this log holds too little of a recording to be read; log the "
+                                "console for longer, or use 'piview receive DEVICE'");
+    if (result == 0)
+        result = reader_finish(log.reader, err);
+    if (result == 0)
+        input->result->totals = reader_totals(log.reader);
+    port_reader_close(port);
+    reader_close(log.reader);
+    return result;
+}
+
 static int read_any_format(struct input *input, struct error *err)
 {
     const struct buffer *pending = &input->pending;
@@ -137,6 +194,8 @@ static int read_any_format(struct input *input, struct error *err)
         if (read_piece(input, err) < 0)
             return -1;
     }
+    if (port_text_recognises(pending->bytes, pending->size))
+        return read_log(input, err);
     if (input->ended && symbian_recognises(pending->bytes, pending->size))
         return symbian_read(pending->bytes, pending->size, input->sink, &input->result->totals,
                             err);
