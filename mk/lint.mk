@@ -4,11 +4,11 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 LINT := $(BUILD)/lint
 
-FILES ?= analyzer base device format scripts symbols tests .ci
+FILES ?= analyzer base device format packaging scripts symbols tests .ci
 LINTED := $(patsubst ./%,%,$(shell find $(wildcard $(FILES)) -type f -not -path 'tests/data/*'))
 LINTED_C := $(filter %.c %.h %.cpp,$(LINTED))
 LINTED_PYTHON := $(filter %.py,$(LINTED))
-LINTED_SHELL := $(filter %.sh .ci/run,$(LINTED))
+LINTED_SHELL := $(filter %.sh %.bash %.init .ci/run,$(LINTED))
 TYPED_PYTHON := $(filter scripts/% tests/run.py tests/bench/% tests/device/harness/%,$(LINTED_PYTHON))
 # Kernel modules compile only inside the kernel's own build, which has its own warnings.
 TIDIED_C := $(filter-out tests/device/modules/%,$(filter %.c,$(LINTED_C)))

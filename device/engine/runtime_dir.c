@@ -30,6 +30,13 @@ static bool make_folder(const char *path)
     return mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
 }
 
+/* An init system sets no XDG_RUNTIME_DIR, while root's later login does. */
+static bool is_login_after_boot_recording(const char *runtime)
+{
+    return geteuid() == 0 && strcmp(runtime, "/run/user/0") == 0 &&
+           access("/run/piprof-0/" RUNTIME_ENGINE_SOCKET, F_OK) == 0;
+}
+
 static bool choose_path(char path[PATH_MAX])
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
@@ -37,8 +44,8 @@ static bool choose_path(char path[PATH_MAX])
         geteuid() == 0 ? "/run" : NULL, "/tmp", getenv("TMPDIR"), "/dev/shm", "/data/local/tmp",
     };
 
-    if (is_own_folder(runtime) && text_format(path, PATH_MAX, "%s/piprof", runtime) &&
-        make_folder(path))
+    if (is_own_folder(runtime) && !is_login_after_boot_recording(runtime) &&
+        text_format(path, PATH_MAX, "%s/piprof", runtime) && make_folder(path))
         return true;
     for (size_t i = 0; i < COUNT_OF(fallbacks); i++) {
         if (fallbacks[i] &&

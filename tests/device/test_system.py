@@ -2,6 +2,7 @@
 import json
 
 from harness import BoardCase, share, wait_for
+from support import ROOT
 
 IDLE = "(idle)"
 SPLIT = {"spin50": 50, "spin30": 30, "spin20": 20}
@@ -85,7 +86,7 @@ class WholeSystem(SystemCase):
         self.assertEqual([row for row in rows if row["function"] in names
                           and "kernel" in row["binary"]], [])
         self.assertIn("kptr_restrict", done.stderr)
-        self.assertIn("kptr_restrict", self.piview("info", recording).stdout)
+        self.assertIn("kptr_restrict", self.piview("info", recording).stderr)
 
     def test_a_full_disk_ends_the_recording_and_keeps_what_was_written(self):
         disk = self.board.mount_disk()
@@ -117,6 +118,19 @@ class WholeSystem(SystemCase):
         self.board.run("piprof stop", user=True, status=1)
         status = json.loads(self.board.run("piprof status --json").stdout)
         self.assertEqual(status["state"].lower(), "sampling")
+
+    def test_the_init_script_records_and_a_root_login_finds_that_recording(self):
+        script = (ROOT / "packaging/piprof.init").read_text()
+        folder = self.board.run("dirname $(which piprof)").stdout.strip()
+        (self.dir / "S02piprof").write_text(script.replace("@BINDIR@", folder))
+        self.board.put(self.dir / "S02piprof", "/tmp/S02piprof")
+        self.board.run("set -e; unset XDG_RUNTIME_DIR; sh /tmp/S02piprof start\n"
+                       "mkdir -p /run/user/0; XDG_RUNTIME_DIR=/run/user/0 piprof mark booted\n"
+                       "sh /tmp/S02piprof stop; sh /tmp/S02piprof stop")
+        recording = self.fetch("/var/lib/piprof/boot_1_STREAM.dat")
+        self.assertTrue(self.info(recording)["complete"])
+        self.assertEqual([row["text"] for row in self.report(recording, "--view", "marks")],
+                         ["booted"])
 
 
 class Hotplug(SystemCase):
