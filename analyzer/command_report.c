@@ -84,7 +84,7 @@ const struct command command_report = {
     .operands = "FILE..",
     .summary = "print a table as text, CSV or JSON",
     .description = "Prints one view of the recordings. Percentages are of all that passes the\n"
-                   "filters. As text, load and calls show their first 50 rows.",
+                   "filters. As text, calls and the grouped views show their first 50 rows.",
     .least_operands = 1,
     .most_operands = OPERANDS_UNLIMITED,
     .options = options,

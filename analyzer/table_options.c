@@ -30,9 +30,9 @@ int table_options_read(struct table_options *options, const struct invocation *i
     if (top && !quantity_parse_count(top, &rows))
         return error_set(err, "--top: '%s' is not a number of rows; write such as 20", top);
 
-    const bool is_load = strcasecmp(options->view, "load") == 0;
-    const bool ranked = is_load || strcasecmp(options->view, "calls") == 0;
-    if (keys && !is_load && table_view_find(options->view))
+    const struct table_view *known = table_view_find(options->view);
+    const bool ranked = (known && known->grouped) || strcasecmp(options->view, "calls") == 0;
+    if (keys && known && !known->grouped)
         return error_set(err, "the view '%s' is not grouped; leave --by out", options->view);
     options->top = !top && ranked && options->format == TABLE_TEXT ? TEXT_TOP_ROWS : (size_t)rows;
     return 0;

@@ -27,7 +27,7 @@ uint64_t intake_time(const struct profile *profile, uint64_t time_ns)
     return store_newest(profile)->facts.shift_ns + MIN_OF(time_ns, INTAKE_MAX_TIME_NS);
 }
 
-static void extend(struct profile *profile, uint64_t from_ns, uint64_t to_ns)
+void intake_extend(struct profile *profile, uint64_t from_ns, uint64_t to_ns)
 {
     struct recording *facts = &store_newest(profile)->facts;
 
@@ -70,7 +70,7 @@ static void take_sample(struct profile *profile, const struct record_sample *sam
     if (profile->failed)
         return;
     store_check(profile, sample_set_add(&profile->samples[MEASURE_CPU], time_ns, site, NULL));
-    extend(profile, time_ns, time_ns + 1);
+    intake_extend(profile, time_ns, time_ns + 1);
     recording->facts.samples++;
     recording->idle_task_samples += site.thread == ID_IDLE;
     profile->totals.has_stacks |= sample->stack->caller || sample->stack->end != STACK_NONE;
@@ -86,7 +86,7 @@ static void take_wait(struct profile *profile, const struct record_off_cpu *wait
         return;
     store_check(profile,
                 sample_set_add(&profile->samples[MEASURE_OFF_CPU], time_ns, site, &weight));
-    extend(profile, time_ns, time_ns + MAX_OF(weight, 1));
+    intake_extend(profile, time_ns, time_ns + MAX_OF(weight, 1));
 }
 
 static void take_header(struct profile *profile, const struct record_header *header)
@@ -147,7 +147,7 @@ static void take_start(struct profile *profile, const struct record_start *start
         .target = store_text(profile, start->target),
         .settings = store_settings(profile, start->settings),
     };
-    extend(profile, time_ns, time_ns + 1);
+    intake_extend(profile, time_ns, time_ns + 1);
 }
 
 static void take_end(struct profile *profile, const struct record_end *end)
@@ -158,7 +158,7 @@ static void take_end(struct profile *profile, const struct record_end *end)
     facts->has_end = true;
     facts->end = *end;
     facts->end.reason = store_text(profile, end->reason);
-    extend(profile, time_ns, time_ns);
+    intake_extend(profile, time_ns, time_ns);
 }
 
 static void take_span(struct profile *profile, const struct record_span *span)
@@ -167,7 +167,7 @@ static void take_span(struct profile *profile, const struct record_span *span)
     const uint64_t to_ns = from_ns + MIN_OF(span->duration_ns, INTAKE_MAX_TIME_NS);
 
     time_account_add_span(profile, span->cpu, (struct span){ from_ns, to_ns });
-    extend(profile, from_ns, to_ns);
+    intake_extend(profile, from_ns, to_ns);
 }
 
 static void take_loss(struct profile *profile, const struct record_loss *loss)
@@ -252,6 +252,7 @@ static void take(struct profile *profile, const struct record *record)
         break;
     default:
         trace_store_take(profile, record);
+        exact_store_take(profile, record);
     }
 }
 

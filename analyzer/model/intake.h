@@ -18,6 +18,8 @@ int intake_settle(struct profile *profile, const struct progress *progress, stru
 
 /* A time of the recording that is being read, on the profile's axis. */
 uint64_t intake_time(const struct profile *profile, uint64_t time_ns);
+/* Makes that recording include a stretch of the axis. */
+void intake_extend(struct profile *profile, uint64_t from_ns, uint64_t to_ns);
 /* The profile's number for one of its things, or ID_NONE when memory runs out. */
 uint32_t intake_process(struct profile *profile, const struct record_process *process);
 uint32_t intake_thread(struct profile *profile, const struct record_thread *thread);

@@ -131,6 +131,24 @@ static bool select_weighted(struct selection *selection, struct matcher *matcher
     return true;
 }
 
+/* A sample of the heap stands for many allocations, and it is those that are counted. */
+static bool select_allocations(struct selection *selection, struct matcher *matcher)
+{
+    const struct exact_store *store = &selection->profile->exact;
+    const struct span range = range_of(selection);
+
+    if (!ARRAY_RESERVE(&selection->entries, store->sites.count))
+        return false;
+    for (size_t i = 0; i < store->sites.count; i++) {
+        const struct heap_site *site = &store->sites.items[i];
+        const struct heap_totals made = heap_site_between(site, range.from_ns, range.to_ns);
+        if (made.allocations > 0)
+            offer(selection, matcher, &site->site,
+                  (struct amount){ made.allocated_bytes, made.allocations });
+    }
+    return true;
+}
+
 static struct selection *open_in_tree(struct profile *profile, const struct filter *filter,
                                       bool with_lines)
 {
@@ -148,6 +166,8 @@ static struct selection *open_in_tree(struct profile *profile, const struct filt
         selection->tree && ARRAY_RESERVE(&selection->entries, set_of(selection)->sites.count + 1);
     if (good && filter->measure == MEASURE_CPU)
         good = select_cpu_time(selection, &matcher);
+    else if (good && filter->measure == MEASURE_HEAP)
+        good = select_allocations(selection, &matcher);
     else if (good)
         good = select_weighted(selection, &matcher);
     matcher_deinit(&matcher);

@@ -175,6 +175,7 @@ void profile_close(struct profile *profile)
     names_deinit(profile);
     intake_deinit(&profile->intake);
     trace_store_deinit(&profile->traces);
+    exact_store_deinit(&profile->exact);
     for (size_t i = 0; i < MEASURE_COUNT; i++)
         sample_set_deinit(&profile->samples[i]);
     for (size_t i = 0; i < profile->recordings.count; i++)

@@ -2,6 +2,7 @@
 #ifndef ANALYZER_MODEL_STORE_H
 #define ANALYZER_MODEL_STORE_H
 
+#include "analyzer/model/exact_store.h"
 #include "analyzer/model/profile.h"
 #include "analyzer/model/samples.h"
 #include "analyzer/model/trace_store.h"
@@ -112,6 +113,7 @@ struct profile {
     size_t judged_losses;
     ARRAY(struct notice) notices;
     struct trace_store traces;
+    struct exact_store exact;
     struct intake intake;
 
     struct resolver *resolver;

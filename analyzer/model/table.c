@@ -212,6 +212,17 @@ static void display_integer(struct cell_text *room, int64_t value, enum column_t
         text_format(room->text, sizeof room->text, "%" PRId64, value);
 }
 
+static void display_duration(struct cell_text *room, double seconds)
+{
+    static const char *const units[] = { "s", "ms", "us", "ns" };
+    size_t unit = 0;
+
+    for (; seconds != 0 && fabs(seconds) < 1 && unit + 1 < COUNT_OF(units); unit++)
+        seconds *= 1000;
+    const int decimals = unit + 1 == COUNT_OF(units) || seconds == 0 ? 0 : 2;
+    text_format(room->text, sizeof room->text, "%.*f %s", decimals, seconds, units[unit]);
+}
+
 static void display_real(struct cell_text *room, double value, enum column_type type)
 {
     const double size = fabs(value);
@@ -224,6 +235,8 @@ static void display_real(struct cell_text *room, double value, enum column_type 
         text_format(room->text, sizeof room->text, "%.1f", value);
     else if (type == COLUMN_SECONDS)
         text_format(room->text, sizeof room->text, "%.3f", value);
+    else if (type == COLUMN_DURATION)
+        display_duration(room, value);
     else if ((type == COLUMN_BYTES || type == COLUMN_NUMBER) && size < 1e18)
         display_integer(room, llround(value), type);
     else if (size >= 1e4 && size < 1e15)

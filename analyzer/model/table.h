@@ -12,14 +12,15 @@
 /* How a column's numbers are shown to people. Scripts always get the plain number. */
 enum column_type {
     COLUMN_TEXT,
-    COLUMN_ID,      /* 1234 */
-    COLUMN_NUMBER,  /* 1,234 */
-    COLUMN_BYTES,   /* 1.2 KB */
-    COLUMN_ADDRESS, /* 0x4d2, for scripts too */
-    COLUMN_PERCENT, /* 12.3% */
-    COLUMN_POINTS,  /* +12.3 */
-    COLUMN_MARGIN,  /* 12.3 */
-    COLUMN_SECONDS, /* 1.234 */
+    COLUMN_ID,       /* 1234 */
+    COLUMN_NUMBER,   /* 1,234 */
+    COLUMN_BYTES,    /* 1.2 KB */
+    COLUMN_ADDRESS,  /* 0x4d2, for scripts too */
+    COLUMN_PERCENT,  /* 12.3% */
+    COLUMN_POINTS,   /* +12.3 */
+    COLUMN_MARGIN,   /* 12.3 */
+    COLUMN_SECONDS,  /* 1.234 */
+    COLUMN_DURATION, /* seconds, as 1.23 ms */
     COLUMN_REAL,
     COLUMN_LIST, /* words with commas between; an array in JSON */
     COLUMN_NOTE, /* a long text, best shown under its row */

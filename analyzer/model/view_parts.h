@@ -36,6 +36,9 @@ struct selection *view_select(struct table *table, const struct view_request *re
 /* The request's grouping, or the default one. */
 struct grouping view_grouping(const struct view_request *request);
 
+/* The keys that a grouping shows: each given one, with those that it implies. */
+struct grouping view_shown_keys(const struct grouping *grouping);
+
 /* The filter's times for things that can lie at the very end of a recording. */
 struct view_times {
     uint64_t from_ns, to_ns;

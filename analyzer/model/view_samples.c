@@ -23,8 +23,7 @@ static void put_weight(struct table *table, enum measure measure, uint64_t weigh
         table_put_seconds(table, weight);
 }
 
-/* The keys that a grouping shows: each given one, with those that it implies. */
-static struct grouping shown_keys(const struct grouping *grouping)
+struct grouping view_shown_keys(const struct grouping *grouping)
 {
     static const enum key implied[BY_COUNT][3] = {
         [BY_PROCESS] = { BY_PROCESS, BY_PROCESS, BY_PROCESS },
@@ -51,11 +50,11 @@ static struct grouping shown_keys(const struct grouping *grouping)
 static void add_load_columns(struct table *table, const struct selection *selection,
                              const struct grouping *shown)
 {
+    static const char *const counted[MEASURE_COUNT] = { "Samples", "Waits", "Allocations" };
     const bool has_code = grouping_has(shown, BY_BINARY);
     const bool is_cpu = selection->filter.measure == MEASURE_CPU;
     const struct column self[] = {
-        { "samples", selection->filter.measure == MEASURE_OFF_CPU ? "Waits" : "Samples",
-          COLUMN_NUMBER, false },
+        { "samples", counted[selection->filter.measure], COLUMN_NUMBER, false },
         { "percent", is_cpu ? "Load" : "Share", COLUMN_PERCENT, false },
     };
     const struct column total[] = {
@@ -78,7 +77,7 @@ static void add_load_columns(struct table *table, const struct selection *select
 void view_load_of(struct table *table, struct selection *selection, const struct grouping *grouping,
                   const struct groups *groups)
 {
-    const struct grouping shown = shown_keys(grouping);
+    const struct grouping shown = view_shown_keys(grouping);
 
     add_load_columns(table, selection, &shown);
     for (size_t i = 0; i < groups->rows.count; i++) {

@@ -1,10 +1,14 @@
 #include <strings.h>
 
+#include "analyzer/model/view_exact_parts.h"
 #include "analyzer/model/view_parts.h"
 #include "base/clock.h"
 #include "base/text.h"
 
 #define NO_SAMPLES "record for longer, or with a shorter --interval"
+#define NO_HEAP "record with piprof run --heap"
+#define NO_COUNTS "record with piprof --count PATTERN, such as 'syscall:*'"
+#define NO_EXACT "build with -finstrument-functions, and record with piprof run --instrument"
 
 static const struct table_view views[] = {
     { "load", "where the time goes, grouped --by keys", NO_SAMPLES, true, view_load },
@@ -39,6 +43,21 @@ static const struct table_view views[] = {
     { "buttons", "keys and touches", "record with piprof --buttons", false, view_buttons },
     { "marks", "marks and log lines", "use piprof mark TEXT, or record with piprof --log FILE",
       false, view_marks },
+    { "heap", "allocations, bytes and peak, grouped --by keys", NO_HEAP, true, view_heap },
+    { "heap-time", "each process's heap over time", NO_HEAP, false, view_heap_time },
+    { "heap-blocks", "the blocks that are live at the time --to, by size and stack", NO_HEAP, false,
+      view_heap_blocks },
+    { "leaks", "blocks that no pointer leads to, grouped --by keys", NO_HEAP, true, view_leaks },
+    { "leak-stacks", "the same by stack", NO_HEAP, false, view_leak_stacks },
+    { "leak-scans", "each process's search for leaks, or why there was none", NO_HEAP, false,
+      view_leak_scans },
+    { "bad-frees", "double and invalid frees", NO_HEAP, false, view_bad_frees },
+    { "exact", "exact calls and their time, grouped --by keys", NO_EXACT, true, view_exact },
+    { "exact-tree", "the same as a tree for each thread", NO_EXACT, false, view_exact_tree },
+    { "exact-sites", "the same by the line that made the call", NO_EXACT, false, view_exact_sites },
+    { "counts", "counted functions and system calls, grouped --by keys", NO_COUNTS, true,
+      view_counts },
+    { "counts-time", "the same for each thread over time", NO_COUNTS, false, view_counts_time },
     { "losses", "what was lost, and when", "nothing was lost", false, view_losses },
 };
 
@@ -69,6 +88,8 @@ void table_view_explain_empty(const struct table_view *view, const struct view_r
     (view->fill == view_samples ? view_load : view->fill)(&table, &unfiltered);
     if (table_rows(&table) > 0)
         text_copy(out, size, "nothing passes the filters; widen them");
+    else if (view_heap_explains(view, request->profile))
+        view_heap_explain(view, request->profile, out, size);
     else if (measure != MEASURE_CPU && lacks_measure)
         text_format(out, size, "there is no %s data; %s", measure_name(measure),
                     measure_remedy(measure));

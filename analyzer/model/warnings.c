@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "analyzer/model/store.h"
+#include "analyzer/model/view_exact_parts.h"
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -83,6 +84,7 @@ void profile_warnings(struct profile *profile, void (*warn)(void *context, const
         if (recording->labels_problem)
             say(&warner, "%s", recording->labels_problem);
     }
+    view_heap_warnings(profile, warn, context);
     for (size_t i = 0; i < profile->notices.count; i++) {
         const struct notice *notice = &profile->notices.items[i];
         say(&warner, "%s: the recorder said: %s",

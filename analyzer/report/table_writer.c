@@ -34,7 +34,7 @@ int table_format_parse(enum table_format *format, const char *text, struct error
 
 /* Six decimals, which for seconds is the recording's own precision; small values keep six digits.
  */
-static void write_real(FILE *out, double value)
+static void write_real(FILE *out, double value, int decimals)
 {
     char text[400];
 
@@ -42,7 +42,7 @@ static void write_real(FILE *out, double value)
         fprintf(out, "%.6g", value);
         return;
     }
-    text_format(text, sizeof text, "%.6f", value == 0 ? 0 : value);
+    text_format(text, sizeof text, "%.*f", decimals, value == 0 ? 0 : value);
 
     size_t length = strlen(text);
     while (text[length - 1] == '0')
@@ -55,7 +55,7 @@ static void write_number(FILE *out, const struct cell *cell, enum column_type ty
     if (type == COLUMN_FLAG)
         fputs(cell_number(cell) != 0 ? "true" : "false", out);
     else if (cell->kind == CELL_REAL)
-        write_real(out, cell->real);
+        write_real(out, cell->real, type == COLUMN_DURATION ? 9 : 6);
     else if (type == COLUMN_ADDRESS)
         fprintf(out, "0x%" PRIx64, (uint64_t)cell->integer);
     else

@@ -300,6 +300,119 @@ static void play_mark(struct scene *scene)
     put(scene, (struct record){ RECORD_MARK, .mark = mark });
 }
 
+static void play_site(struct scene *scene)
+{
+    struct record_heap_site site = { .time_ns = time_ns(scene), .phase = PHASE_CHANGED };
+    uint64_t *const totals[] = { &site.least_size,      &site.most_size,    &site.allocations,
+                                 &site.allocated_bytes, &site.frees,        &site.freed_bytes,
+                                 &site.short_lived,     &site.at_peak_bytes };
+
+    site.id = (uint32_t)number(scene);
+    site.owner = (uint32_t)number(scene);
+    site.thread = task(scene);
+    site.stack = stack(scene);
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        *totals[i] = (uint64_t)number(scene);
+    put(scene, (struct record){ RECORD_HEAP_SITE, .heap_site = site });
+}
+
+static void play_owner(struct scene *scene)
+{
+    struct record_heap_owner owner = { .time_ns = time_ns(scene) };
+
+    owner.phase = (uint32_t)number(scene);
+    owner.id = (uint32_t)number(scene);
+    owner.process = task(scene)->process;
+    owner.live_bytes = (uint64_t)number(scene);
+    owner.peak_bytes = (uint64_t)number(scene);
+    put(scene, (struct record){ RECORD_HEAP_OWNER, .heap_owner = owner });
+}
+
+static void play_heap(struct scene *scene)
+{
+    struct record_heap heap = { .time_ns = time_ns(scene) };
+
+    heap.phase = (uint32_t)number(scene);
+    heap.process = task(scene)->process;
+    heap.live_blocks = (uint64_t)number(scene);
+    heap.live_bytes = (uint64_t)number(scene);
+    heap.peak_bytes = (uint64_t)number(scene);
+    heap.missed = (uint64_t)number(scene);
+    put(scene, (struct record){ RECORD_HEAP, .heap = heap });
+}
+
+static void play_leak(struct scene *scene)
+{
+    struct record_heap_leak leak = { .time_ns = time_ns(scene) };
+
+    leak.thread = task(scene);
+    leak.stack = stack(scene);
+    leak.blocks = (uint64_t)number(scene);
+    leak.bytes = (uint64_t)number(scene);
+    leak.indirect_blocks = (uint64_t)number(scene);
+    leak.indirect_bytes = (uint64_t)number(scene);
+    put(scene, (struct record){ RECORD_HEAP_LEAK, .heap_leak = leak });
+}
+
+static void play_scan(struct scene *scene)
+{
+    struct record_heap_scan scan = { .time_ns = time_ns(scene) };
+
+    scan.process = task(scene)->process;
+    scan.moment = (uint32_t)number(scene);
+    scan.leaked_blocks = (uint64_t)number(scene);
+    scan.leaked_bytes = (uint64_t)number(scene);
+    scan.reachable_blocks = (uint64_t)number(scene);
+    scan.reachable_bytes = (uint64_t)number(scene);
+    scan.reason = text(scene);
+    put(scene, (struct record){ RECORD_HEAP_SCAN, .heap_scan = scan });
+}
+
+static void play_bad_free(struct scene *scene)
+{
+    struct record_bad_free bad = { .time_ns = time_ns(scene) };
+
+    bad.thread = task(scene);
+    bad.stack = stack(scene);
+    bad.kind = (uint32_t)number(scene);
+    bad.address = (uint64_t)number(scene);
+    bad.site = (uint32_t)number(scene);
+    put(scene, (struct record){ RECORD_BAD_FREE, .bad_free = bad });
+}
+
+static void play_call(struct scene *scene)
+{
+    struct record_call call = { .time_ns = time_ns(scene), .phase = PHASE_CHANGED };
+
+    call.id = (uint32_t)number(scene);
+    call.thread = task(scene);
+    call.stack = stack(scene);
+    /* These frames are the starts of functions, not return addresses. */
+    for (struct record_frame *frame = scene->frames; frame < call.stack; frame++) {
+        frame->address--;
+        frame->returns = false;
+    }
+    char *from = text(scene);
+    const struct record_frame site =
+        *from ? frame_of(scene, from, true) : (struct record_frame){ 0 };
+    call.site = &site;
+    call.count = (uint64_t)number(scene);
+    call.shallow_ns = (uint64_t)number(scene) * NS_PER_US;
+    call.shallow_bytes = number(scene);
+    put(scene, (struct record){ RECORD_CALL, .call = call });
+}
+
+static void play_count(struct scene *scene)
+{
+    struct record_count count = { .time_ns = time_ns(scene) };
+
+    count.duration_ns = time_ns(scene);
+    count.thread = task(scene);
+    count.name = text(scene);
+    count.count = (uint64_t)number(scene);
+    put(scene, (struct record){ RECORD_COUNT, .count = count });
+}
+
 static void play_notice(struct scene *scene)
 {
     put(scene, (struct record){ RECORD_NOTICE, .notice = { 0, text(scene) } });
@@ -328,11 +441,14 @@ static void play(struct scene *scene, char *line)
         const char *verb;
         void (*play)(struct scene *);
     } verbs[] = {
-        { "header", play_header },   { "run", play_run },     { "wait", play_wait },
-        { "span", play_span },       { "loss", play_loss },   { "priority", play_priority },
-        { "memory", play_memory },   { "power", play_power }, { "counter", play_counter },
-        { "key", play_key },         { "mark", play_mark },   { "notice", play_notice },
-        { "segment", play_segment }, { "end", play_end },
+        { "header", play_header },   { "run", play_run },           { "wait", play_wait },
+        { "span", play_span },       { "loss", play_loss },         { "priority", play_priority },
+        { "memory", play_memory },   { "power", play_power },       { "counter", play_counter },
+        { "key", play_key },         { "mark", play_mark },         { "notice", play_notice },
+        { "segment", play_segment }, { "end", play_end },           { "site", play_site },
+        { "owner", play_owner },     { "heap", play_heap },         { "leak", play_leak },
+        { "scan", play_scan },       { "bad-free", play_bad_free }, { "call", play_call },
+        { "count", play_count },
     };
 
     scene->fields = line;

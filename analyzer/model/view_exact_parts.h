@@ -1,0 +1,32 @@
+/* The views of the traces that count: the heap, exact calls, counts and coverage. */
+#ifndef ANALYZER_MODEL_VIEW_EXACT_PARTS_H
+#define ANALYZER_MODEL_VIEW_EXACT_PARTS_H
+
+#include "analyzer/model/views.h"
+
+void view_heap(struct table *table, const struct view_request *request);
+void view_heap_time(struct table *table, const struct view_request *request);
+void view_heap_blocks(struct table *table, const struct view_request *request);
+void view_leaks(struct table *table, const struct view_request *request);
+void view_leak_stacks(struct table *table, const struct view_request *request);
+void view_leak_scans(struct table *table, const struct view_request *request);
+void view_bad_frees(struct table *table, const struct view_request *request);
+void view_exact(struct table *table, const struct view_request *request);
+void view_exact_tree(struct table *table, const struct view_request *request);
+void view_exact_sites(struct table *table, const struct view_request *request);
+void view_counts(struct table *table, const struct view_request *request);
+void view_counts_time(struct table *table, const struct view_request *request);
+
+/* With the heap recorded, an empty table of leaks, live blocks or bad frees is a finding, or else
+ * no search was made. The first says whether this is such a case, and the second puts it in words.
+ */
+bool view_heap_explains(const struct table_view *view, const struct profile *profile);
+void view_heap_explain(const struct table_view *view, const struct profile *profile, char *out,
+                       size_t size);
+/* Tells of bad frees, uncounted allocations and processes that were not searched for leaks. */
+void view_heap_warnings(const struct profile *profile,
+                        void (*warn)(void *context, const char *text), void *context);
+/* The processes that were searched for leaks. */
+size_t view_heap_scan_count(const struct profile *profile);
+
+#endif
