@@ -41,9 +41,13 @@ static const char *take_digits(const char *text, uint64_t *value)
 
 bool quantity_parse_count(const char *text, uint64_t *count)
 {
-    const char *end = take_digits(text, count);
+    uint64_t value = 0;
+    const char *end = take_digits(text, &value);
 
-    return end && end != text && *end == '\0';
+    if (!end || end == text || *end != '\0')
+        return false;
+    *count = value;
+    return true;
 }
 
 static bool parse_scaled(const char *text, const struct unit *units, size_t unit_count,

@@ -7,7 +7,7 @@
 
 /* Each parser takes all of `text`, and returns false for anything else or on overflow. */
 
-/* Decimal digits alone. */
+/* Decimal digits alone. A failure leaves `count` as it was. */
 bool quantity_parse_count(const char *text, uint64_t *count);
 /* "250ms", "1.5s", "2m", "1h"; a bare number is seconds. */
 bool quantity_parse_time(const char *text, uint64_t *time_ns);

@@ -60,8 +60,8 @@ static void sum_costs(struct grinder *grinder)
     struct path_sums sums;
 
     grinder->failed |= !path_sums_init(&sums, selection->tree);
-    for (size_t i = 0; i < selection->entries.count && !grinder->failed; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; i < selection->stacks.list.count && !grinder->failed; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         add_cost(grinder, export_path(selection, entry->path), ID_NONE, entry->amount);
         path_sums_add(&sums, entry->path, entry->amount);
     }

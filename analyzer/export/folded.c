@@ -58,13 +58,15 @@ bool export_folded(FILE *out, struct selection *selection)
 {
     const uint64_t unit = export_unit(selection);
     struct folder folder = { 0 };
-    bool good = true;
+    const struct grouping by_process = { { BY_PROCESS }, 1 };
+    struct entries entries = { 0 };
+    bool good = selection_sum_pairs(selection, &by_process, &entries);
 
-    for (size_t i = 0; good && i < selection->entries.count; i++) {
-        const uint32_t number = line_number(&folder, selection, &selection->entries.items[i]);
+    for (size_t i = 0; good && i < entries.list.count; i++) {
+        const uint32_t number = line_number(&folder, selection, &entries.list.items[i]);
         good = number != 0;
         if (good)
-            folder.lines.items[number - 1].weight += selection->entries.items[i].amount.weight;
+            folder.lines.items[number - 1].weight += entries.list.items[i].amount.weight;
     }
     if (good)
         ARRAY_SORT(&folder.lines, compare_lines);
@@ -72,6 +74,7 @@ bool export_folded(FILE *out, struct selection *selection)
         fprintf(out, "%s %" PRIu64 "\n", folder.lines.items[i].stack,
                 export_count(folder.lines.items[i].weight, unit));
 
+    ARRAY_DEINIT(&entries.list);
     string_pool_deinit(&folder.stacks);
     ARRAY_DEINIT(&folder.lines);
     hash_map_deinit(&folder.numbers);

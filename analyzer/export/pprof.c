@@ -231,8 +231,8 @@ static void put_main_mapping(struct encoder *encoder)
     uint32_t binary = ID_NONE;
     uint64_t heaviest = 0;
 
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; i < selection->stacks.list.count; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         const uint32_t own = export_function(selection, entry->path)->binary;
         if (own > ID_UNKNOWN && !profile_binary(selection->profile, own)->kernel &&
             entry->amount.weight > heaviest) {
@@ -262,18 +262,22 @@ static void write_compressed(FILE *out, z_stream *stream, struct buffer *bytes, 
 
 static bool write_profile(FILE *out, const struct selection *selection, z_stream *stream)
 {
+    const struct grouping by_thread = { { BY_THREAD }, 1 };
     struct encoder encoder = { .selection = selection };
+    struct entries entries = { 0 };
 
+    encoder.failed = !selection_sum_pairs(selection, &by_thread, &entries);
     put_heading(&encoder);
     put_main_mapping(&encoder);
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        put_sample(&encoder, &selection->entries.items[i]);
+    for (size_t i = 0; i < entries.list.count; i++) {
+        put_sample(&encoder, &entries.list.items[i]);
         if (encoder.profile.size >= PIECE_BYTES)
             write_compressed(out, stream, &encoder.profile, Z_NO_FLUSH);
     }
     write_compressed(out, stream, &encoder.profile, Z_FINISH);
 
     const bool good = !encoder.failed && !encoder.profile.failed;
+    ARRAY_DEINIT(&entries.list);
     buffer_deinit(&encoder.profile);
     string_pool_deinit(&encoder.strings);
     hash_map_deinit(&encoder.mappings);

@@ -77,7 +77,7 @@ static bool lies_in_function(struct annotator *annotator, uint32_t location, boo
 static void count_entry(struct annotator *annotator, const struct selection *selection,
                         size_t index)
 {
-    const struct entry *entry = &selection->entries.items[index];
+    const struct entry *entry = &selection->stacks.list.items[index];
     const struct profile *profile = annotator->profile;
     /* After the transforms, time that was charged to the function is its own. */
     bool is_self = selection->tree->paths.items[entry->path].function == annotator->function;
@@ -111,8 +111,8 @@ static struct annotator count_spots(struct annotation *annotation, struct select
     struct annotator annotator = { annotation, selection->profile, function, .by_line = by_line };
 
     *annotation = (struct annotation){ 0 };
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        if (selection->entries.items[i].path != PATH_IDLE)
+    for (size_t i = 0; i < selection->stacks.list.count; i++) {
+        if (selection->stacks.list.items[i].path != PATH_IDLE)
             count_entry(&annotator, selection, i);
     }
     if (annotator.spots.count == 0)

@@ -8,8 +8,9 @@ static bool sum_paths(struct path_sums *sums, const struct selection *selection)
 {
     if (!path_sums_init(sums, selection->tree))
         return false;
-    for (size_t i = 0; i < selection->entries.count; i++)
-        path_sums_add(sums, selection->entries.items[i].path, selection->entries.items[i].amount);
+    for (size_t i = 0; i < selection->stacks.list.count; i++)
+        path_sums_add(sums, selection->stacks.list.items[i].path,
+                      selection->stacks.list.items[i].amount);
     return true;
 }
 

@@ -10,6 +10,7 @@
 struct grouper {
     struct groups *groups;
     const struct selection *selection;
+    const struct entries *entries;
     bool by[BY_COUNT];
     ARRAY(struct group) owners; /* with only the owner's ids filled in */
     struct hash_map owner_numbers;
@@ -68,12 +69,12 @@ static uint32_t owner_of(struct grouper *grouper, const struct entry *entry)
 {
     const bool *by = grouper->by;
     const uint32_t thread = entry->site.thread;
-    const uint32_t process = grouper->selection->profile->threads.items[thread].process;
+    const struct thread *threads = grouper->selection->profile->threads.items;
     /* With nothing else in the row to say so, idle time must not pass for a CPU's load. */
     const bool idle = thread == ID_IDLE && (by[BY_PROCESS] || !by[BY_BINARY]);
     const bool has_cpu = by[BY_CPU] && (!idle || by[BY_PROCESS]);
     const struct group owner = {
-        .ids = { [BY_PROCESS] = by[BY_PROCESS] ? process : ID_NONE,
+        .ids = { [BY_PROCESS] = by[BY_PROCESS] ? threads[thread].process : ID_NONE,
                  [BY_THREAD] = by[BY_THREAD] ? thread : ID_NONE,
                  [BY_BINARY] = ID_NONE,
                  [BY_FUNCTION] = ID_NONE,
@@ -122,13 +123,13 @@ static struct group *row_of(struct grouper *grouper, uint32_t owner, const struc
 
 static void group_by_owner(struct grouper *grouper)
 {
-    const struct selection *selection = grouper->selection;
+    const struct entries *entries = grouper->entries;
 
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        const uint32_t owner = owner_of(grouper, &selection->entries.items[i]);
+    for (size_t i = 0; i < entries->list.count; i++) {
+        const uint32_t owner = owner_of(grouper, &entries->list.items[i]);
         if (grouper->failed)
             return;
-        amount_add(&grouper->owners.items[owner].self, selection->entries.items[i].amount);
+        amount_add(&grouper->owners.items[owner].self, entries->list.items[i].amount);
     }
     for (size_t i = 0; i < grouper->owners.count && !grouper->failed; i++) {
         struct group *row = ARRAY_PUSH(&grouper->groups->rows);
@@ -160,13 +161,13 @@ static void add_sums(struct grouper *grouper, uint32_t owner, const struct path_
 /* Links each owner's entries into a list: `next` by entry and `first` by owner, both plus one. */
 static uint32_t *link_entries(struct grouper *grouper, uint32_t *next)
 {
-    const struct selection *selection = grouper->selection;
+    const struct entries *entries = grouper->entries;
 
-    for (size_t i = 0; i < selection->entries.count; i++)
-        next[i] = owner_of(grouper, &selection->entries.items[i]);
+    for (size_t i = 0; i < entries->list.count; i++)
+        next[i] = owner_of(grouper, &entries->list.items[i]);
 
     uint32_t *first = calloc(grouper->owners.count + 1, sizeof *first);
-    for (size_t i = selection->entries.count; first && i > 0; i--) {
+    for (size_t i = entries->list.count; first && i > 0; i--) {
         const uint32_t owner = next[i - 1];
         next[i - 1] = first[owner];
         first[owner] = (uint32_t)i;
@@ -176,15 +177,15 @@ static uint32_t *link_entries(struct grouper *grouper, uint32_t *next)
 
 static void group_by_code(struct grouper *grouper)
 {
-    const struct selection *selection = grouper->selection;
-    uint32_t *next = calloc(selection->entries.count + 1, sizeof *next);
+    const struct entries *entries = grouper->entries;
+    uint32_t *next = calloc(entries->list.count + 1, sizeof *next);
     uint32_t *first = next ? link_entries(grouper, next) : NULL;
     struct path_sums sums = { 0 };
 
-    grouper->failed |= !first || !path_sums_init(&sums, selection->tree);
+    grouper->failed |= !first || !path_sums_init(&sums, grouper->selection->tree);
     for (uint32_t owner = 0; first && owner < grouper->owners.count && !grouper->failed; owner++) {
         for (uint32_t at = first[owner]; at != 0; at = next[at - 1]) {
-            const struct entry *entry = &selection->entries.items[at - 1];
+            const struct entry *entry = &entries->list.items[at - 1];
             path_sums_add(&sums, entry->path, entry->amount);
         }
         add_sums(grouper, owner, &sums, false);
@@ -195,6 +196,26 @@ static void group_by_code(struct grouper *grouper)
     path_sums_deinit(&sums);
     free(first);
     free(next);
+}
+
+/* Takes the coarsest sums that tell the groups apart. */
+static void group(struct grouper *grouper, const struct grouping *grouping)
+{
+    const bool by_code = grouper->by[BY_BINARY];
+    const bool by_owner = grouper->by[BY_PROCESS] || grouper->by[BY_CPU];
+    struct entries sums = { 0 };
+
+    grouper->entries = by_code && !by_owner ? &grouper->selection->stacks : &sums;
+    if (!by_code)
+        grouper->failed = !selection_sum_owners(grouper->selection, &sums);
+    else if (by_owner)
+        grouper->failed = !selection_sum_pairs(grouper->selection, grouping, &sums);
+
+    if (by_code)
+        group_by_code(grouper);
+    else
+        group_by_owner(grouper);
+    ARRAY_DEINIT(&sums.list);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -229,10 +250,7 @@ bool groups_init(struct groups *groups, struct selection *selection,
         grouper.selection = with_lines;
     }
 
-    if (grouper.by[BY_BINARY])
-        group_by_code(&grouper);
-    else
-        group_by_owner(&grouper);
+    group(&grouper, grouping);
     selection_close(with_lines);
     ARRAY_DEINIT(&grouper.owners);
     hash_map_deinit(&grouper.owner_numbers);

@@ -170,7 +170,7 @@ struct site intake_site(struct profile *profile, const struct record_thread *thr
     if (cpu < FORMAT_MAX_CPUS)
         profile->totals.cpus = MAX_OF(profile->totals.cpus, cpu + 1);
     return (struct site){
-        .address = stack->address,
+        .shift = stack->address - (record_frame_offset(stack) - stack->returns),
         .thread = id,
         .stack = id == ID_NONE ? ID_NONE : stack_of(profile, stack, id),
         .cpu = cpu < FORMAT_MAX_CPUS ? (uint16_t)cpu : SITE_CPU_UNKNOWN,

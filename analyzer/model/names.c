@@ -166,14 +166,13 @@ static uint32_t function_at(struct profile *profile, const struct location *loca
 
 static void count_named(struct profile *profile)
 {
-    struct sample_set *set = &profile->samples[MEASURE_CPU];
-    const uint32_t *counts = sample_set_count(set, 0, set->times.count);
+    const struct sample_side *code = &profile->samples[MEASURE_CPU].sides[SIDE_CODE];
+    const uint32_t *counts = code->totals.items;
     uint64_t busy = 0;
     uint64_t named = 0;
 
-    for (size_t i = 0; store_check(profile, counts != NULL) && counts && i < set->sites.count;
-         i++) {
-        const struct site *site = &set->sites.items[i];
+    for (size_t i = 0; i < code->sites.count; i++) {
+        const struct site *site = &code->sites.items[i];
         const uint32_t function = store_location_of(profile, site->stack)->function;
         if (site->thread == ID_IDLE && profile->idle_loop.items[function])
             continue;

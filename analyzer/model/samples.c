@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ADDRESS_SCRAMBLER UINT64_C(0xd6e8feb86659fd93)
+#include "analyzer/model/profile.h"
+
+#define SHIFT_SCRAMBLER UINT64_C(0xd6e8feb86659fd93)
 
 enum {
     /* How far a late sample is moved back at once. One that is later waits for the sort. */
@@ -13,18 +15,22 @@ enum {
 struct sample {
     uint64_t time_ns;
     uint64_t weight;
-    uint32_t site;
+    uint32_t ids[SIDE_COUNT];
     uint32_t arrival;
 };
 
 void sample_set_deinit(struct sample_set *set)
 {
     ARRAY_DEINIT(&set->times);
-    ARRAY_DEINIT(&set->site_ids);
     ARRAY_DEINIT(&set->weights);
-    ARRAY_DEINIT(&set->sites);
-    ARRAY_DEINIT(&set->counts);
-    hash_map_deinit(&set->site_numbers);
+    for (size_t i = 0; i < SIDE_COUNT; i++) {
+        ARRAY_DEINIT(&set->sides[i].ids);
+        ARRAY_DEINIT(&set->sides[i].sites);
+        ARRAY_DEINIT(&set->sides[i].totals);
+        ARRAY_DEINIT(&set->sides[i].counts);
+    }
+    hash_map_deinit(&set->owner_numbers);
+    ARRAY_DEINIT(&set->code_numbers);
 }
 
 static struct sample get(const struct sample_set *set, size_t index)
@@ -32,7 +38,7 @@ static struct sample get(const struct sample_set *set, size_t index)
     return (struct sample){
         .time_ns = set->times.items[index],
         .weight = set->weights.count > 0 ? set->weights.items[index] : 0,
-        .site = set->site_ids.items[index],
+        .ids = { set->sides[SIDE_OWNER].ids.items[index], set->sides[SIDE_CODE].ids.items[index] },
         .arrival = (uint32_t)index,
     };
 }
@@ -40,70 +46,103 @@ static struct sample get(const struct sample_set *set, size_t index)
 static void put(struct sample_set *set, size_t index, struct sample sample)
 {
     set->times.items[index] = sample.time_ns;
-    set->site_ids.items[index] = sample.site;
+    for (size_t i = 0; i < SIDE_COUNT; i++)
+        set->sides[i].ids.items[index] = sample.ids[i];
     if (set->weights.count > 0)
         set->weights.items[index] = sample.weight;
 }
 
-static bool same_site(const struct site *a, const struct site *b)
+/* This and the next two give the site's index plus one, or 0 when memory runs out. */
+static uint32_t add_site(struct sample_side *side, struct site site)
 {
-    return a->thread == b->thread && a->stack == b->stack && a->address == b->address;
+    if (!ARRAY_RESERVE(&side->sites, side->sites.count + 1) || !ARRAY_PUSH(&side->totals))
+        return 0;
+    side->sites.items[side->sites.count++] = site;
+    return (uint32_t)side->sites.count;
 }
 
-/* The site's index plus one, or 0 when memory runs out. */
-static uint32_t intern_site(struct sample_set *set, struct site site)
+static uint32_t intern_owner(struct sample_set *set, struct site site)
 {
+    struct sample_side *owners = &set->sides[SIDE_OWNER];
     const uint32_t subkey = (uint32_t)site.recording << 16 | site.cpu;
-    uint64_t key = ((uint64_t)site.thread << 32 | site.stack) ^ site.address * ADDRESS_SCRAMBLER;
+    uint64_t key = site.thread ^ site.shift * SHIFT_SCRAMBLER;
 
-    for (uint32_t known = 0; (known = hash_map_get(&set->site_numbers, key, subkey)); key++) {
-        if (same_site(&set->sites.items[known - 1], &site))
+    for (uint32_t known = 0; (known = hash_map_get(&set->owner_numbers, key, subkey)); key++) {
+        const struct site *owner = &owners->sites.items[known - 1];
+        if (owner->thread == site.thread && owner->shift == site.shift)
             return known;
     }
-    struct site *added = ARRAY_PUSH(&set->sites);
-    if (!added)
-        return 0;
-    *added = site;
-    const uint32_t number = (uint32_t)set->sites.count;
-    return hash_map_put(&set->site_numbers, key, subkey, number) ? number : 0;
+    site.stack = ID_NONE;
+    const uint32_t number = add_site(owners, site);
+    return number != 0 && hash_map_put(&set->owner_numbers, key, subkey, number) ? number : 0;
+}
+
+static uint32_t intern_code(struct sample_set *set, struct site site)
+{
+    struct sample_side *code = &set->sides[SIDE_CODE];
+    const bool idle = site.thread == ID_IDLE;
+    const size_t key = 2 * (size_t)site.stack + idle;
+
+    while (set->code_numbers.count <= key) {
+        if (!ARRAY_PUSH(&set->code_numbers))
+            return 0;
+    }
+    /* Recordings share no images, so a stack tells its recording. */
+    uint32_t *number = &set->code_numbers.items[key];
+    if (*number == 0)
+        *number = add_site(code, (struct site){ .thread = idle ? ID_IDLE : ID_NONE,
+                                                .stack = site.stack,
+                                                .cpu = SITE_CPU_UNKNOWN,
+                                                .recording = site.recording });
+    return *number;
+}
+
+static bool make_room(struct sample_set *set, size_t count, bool weighted)
+{
+    const bool has_room = count <= set->times.capacity;
+
+    /* The columns grow alike, and the times last. */
+    return has_room || (ARRAY_RESERVE(&set->sides[SIDE_OWNER].ids, count) &&
+                        ARRAY_RESERVE(&set->sides[SIDE_CODE].ids, count) &&
+                        (!weighted || ARRAY_RESERVE(&set->weights, count)) &&
+                        ARRAY_RESERVE(&set->times, count));
 }
 
 /* Keeps the order if the newest sample belongs only a few places back. */
-static void place_newest(struct sample_set *set)
+static void place_newest(struct sample_set *set, struct sample sample)
 {
-    const size_t newest = set->times.count - 1;
-    const struct sample sample = get(set, newest);
+    const uint64_t *times = set->times.items;
+    size_t at = set->times.count - 1;
 
-    if (set->sorted_count != newest)
-        return;
-    if (newest > NEARLY_SORTED_STEPS &&
-        set->times.items[newest - NEARLY_SORTED_STEPS] > sample.time_ns)
-        return;
-
-    size_t at = newest;
-    for (; at > 0 && set->times.items[at - 1] > sample.time_ns; at--)
-        put(set, at, get(set, at - 1));
+    if (set->sorted_count == at &&
+        (at <= NEARLY_SORTED_STEPS || times[at - NEARLY_SORTED_STEPS] <= sample.time_ns)) {
+        for (; at > 0 && times[at - 1] > sample.time_ns; at--)
+            put(set, at, get(set, at - 1));
+        set->sorted_count++;
+    }
     put(set, at, sample);
-    set->sorted_count++;
 }
 
 bool sample_set_add(struct sample_set *set, uint64_t time_ns, struct site site,
                     const uint64_t *weight)
 {
     const size_t count = set->times.count + 1;
-    const uint32_t number = intern_site(set, site);
+    const uint32_t owner = intern_owner(set, site);
+    const uint32_t code = intern_code(set, site);
+    const struct sample sample = { time_ns, weight ? *weight : 0, .ids = { owner - 1, code - 1 } };
 
-    if (number == 0 || count >= UINT32_MAX || !ARRAY_RESERVE(&set->times, count) ||
-        !ARRAY_RESERVE(&set->site_ids, count) || (weight && !ARRAY_RESERVE(&set->weights, count)))
+    if (owner == 0 || code == 0 || count >= UINT32_MAX || !make_room(set, count, weight != NULL))
         return false;
-    set->times.items[set->times.count++] = time_ns;
-    set->site_ids.items[set->site_ids.count++] = number - 1;
-    if (weight) {
-        set->weights.items[set->weights.count++] = *weight;
-        set->heaviest = MAX_OF(set->heaviest, *weight);
+    set->times.count = count;
+    set->weights.count = weight ? count : 0;
+    set->heaviest = MAX_OF(set->heaviest, sample.weight);
+    for (size_t i = 0; i < SIDE_COUNT; i++) {
+        struct sample_side *side = &set->sides[i];
+        side->ids.count = count;
+        side->totals.items[sample.ids[i]]++;
+        side->counts.count = 0;
     }
-    place_newest(set);
-    set->counts.count = 0;
+    place_newest(set, sample);
     return true;
 }
 
@@ -160,20 +199,21 @@ bool sample_set_sort(struct sample_set *set)
     }
     free(tail);
     set->sorted_count = set->times.count;
-    set->counts.count = 0;
+    for (size_t i = 0; i < SIDE_COUNT; i++)
+        set->sides[i].counts.count = 0;
     return true;
 }
 
 /* Adds the samples from `from` up to `to`, or takes those from `to` up to `from` away. */
-static void count_between(struct sample_set *set, size_t from, size_t to)
+static void count_between(struct sample_side *side, size_t from, size_t to)
 {
-    const uint32_t *sites = set->site_ids.items;
-    uint32_t *counts = set->counts.items;
+    const uint32_t *ids = side->ids.items;
+    uint32_t *counts = side->counts.items;
 
     for (size_t i = from; i < to; i++)
-        counts[sites[i]]++;
+        counts[ids[i]]++;
     for (size_t i = to; i < from; i++)
-        counts[sites[i]]--;
+        counts[ids[i]]--;
 }
 
 static size_t distance(size_t a, size_t b)
@@ -181,22 +221,33 @@ static size_t distance(size_t a, size_t b)
     return a > b ? a - b : b - a;
 }
 
-const uint32_t *sample_set_count(struct sample_set *set, size_t first, size_t end)
+/* Starts from no samples or from all, whichever is nearer to the range. */
+static bool restart_counts(struct sample_side *side, size_t first, size_t end)
 {
-    const size_t moved = distance(first, set->counted_first) + distance(end, set->counted_end);
+    const size_t room = side->sites.count + 1;
+    const bool from_all = end - first > side->ids.count / 2;
 
-    if (set->counts.count == 0 || moved > end - first) {
-        const size_t room = set->sites.count + 1;
-        if (!ARRAY_RESERVE(&set->counts, room))
-            return NULL;
-        set->counts.count = room;
-        memset(set->counts.items, 0, room * sizeof *set->counts.items);
-        set->counted_first = first;
-        set->counted_end = first;
-    }
-    count_between(set, set->counted_end, end);
-    count_between(set, first, set->counted_first);
-    set->counted_first = first;
-    set->counted_end = end;
-    return set->counts.items;
+    if (!ARRAY_RESERVE(&side->counts, room))
+        return false;
+    side->counts.count = room;
+    memset(side->counts.items, 0, room * sizeof *side->counts.items);
+    if (from_all)
+        memcpy(side->counts.items, side->totals.items, (room - 1) * sizeof *side->counts.items);
+    side->counted_first = from_all ? 0 : first;
+    side->counted_end = from_all ? side->ids.count : first;
+    return true;
+}
+
+const uint32_t *sample_side_count(struct sample_side *side, size_t first, size_t end)
+{
+    const size_t moved = distance(first, side->counted_first) + distance(end, side->counted_end);
+    const size_t afresh = MIN_OF(end - first, side->ids.count - (end - first));
+
+    if ((side->counts.count == 0 || moved > afresh) && !restart_counts(side, first, end))
+        return NULL;
+    count_between(side, side->counted_end, end);
+    count_between(side, first, side->counted_first);
+    side->counted_first = first;
+    side->counted_end = end;
+    return side->counts.items;
 }

@@ -15,77 +15,60 @@ static struct sample_set *set_of(const struct selection *selection)
     return &selection->profile->samples[selection->filter.measure];
 }
 
-/* The site's path, or ID_NONE when it does not pass. */
+static bool push_entry(struct entries *entries, struct entry entry)
+{
+    struct entry *added = ARRAY_PUSH(&entries->list);
+
+    if (added)
+        *added = entry;
+    return added != NULL;
+}
+
+/* The site's path, or ID_NONE when its code does not pass. */
 static uint32_t passing_path(struct selection *selection, struct matcher *matcher,
                              const struct site *site)
 {
-    if (!matcher_passes_owner(matcher, site))
-        return ID_NONE;
-
     const uint32_t path = path_of_site(selection->tree, site);
+
     if (path == ID_NONE ||
         !matcher_passes_code(matcher, selection->tree->paths.items[path].function))
         return ID_NONE;
     return path;
 }
 
-static void offer(struct selection *selection, struct matcher *matcher, const struct site *site,
+/* Adds an amount that is not made of samples, if it passes. False when memory runs out. */
+static bool offer(struct selection *selection, struct matcher *matcher, const struct site *site,
                   struct amount amount)
 {
-    const uint32_t path = passing_path(selection, matcher, site);
+    const uint32_t path =
+        matcher_passes_owner(matcher, site) ? passing_path(selection, matcher, site) : ID_NONE;
 
-    if (path == ID_NONE)
-        return;
-    selection->entries.items[selection->entries.count++] = (struct entry){ *site, path, amount };
-    amount_add(&selection->total, amount);
+    return path == ID_NONE ||
+           push_entry(&selection->unsampled, (struct entry){ *site, path, amount });
 }
 
-/* `sampled` counts the samples by recording and CPU. */
-static bool offer_idle_time(struct selection *selection, struct matcher *matcher,
-                            const struct hash_map *sampled)
+/* A sample of the heap stands for many allocations, and it is those that are counted. */
+static bool sums_samples(const struct selection *selection)
 {
-    const struct profile *profile = selection->profile;
+    return selection->filter.measure != MEASURE_HEAP;
+}
 
-    for (uint32_t index = 0; index < profile->recordings.count; index++) {
-        const size_t cpus = profile->recordings.items[index].cpu_time.count;
-        const uint64_t period_ns = store_period(profile, index);
-        if (!ARRAY_RESERVE(&selection->entries, selection->entries.count + cpus))
-            return false;
+/* All code passes until select_stacks has judged it. */
+static bool judge_owners(struct selection *selection, struct matcher *matcher)
+{
+    const struct sample_side *owners = &set_of(selection)->sides[SIDE_OWNER];
+    const size_t stacks = set_of(selection)->sides[SIDE_CODE].sites.count;
 
-        for (uint32_t cpu = 0; cpu < cpus; cpu++) {
-            const uint64_t all_ns = time_account_observed(profile, index, cpu, range_of(selection));
-            const uint64_t expected = (all_ns + period_ns / 2) / period_ns;
-            const uint64_t dropped = expected - MIN_OF(expected, hash_map_get(sampled, index, cpu));
-            const struct site site = { 0, ID_IDLE, STACK_IDLE, (uint16_t)cpu, (uint16_t)index };
-            if (dropped > 0)
-                offer(selection, matcher, &site, (struct amount){ dropped * period_ns, dropped });
-        }
+    selection->fails[SIDE_OWNER] = calloc(owners->sites.count + 1, sizeof(bool));
+    selection->fails[SIDE_CODE] = calloc(stacks + 1, sizeof(bool));
+    selection->paths = calloc(stacks + 1, sizeof *selection->paths);
+    if (!selection->fails[SIDE_OWNER] || !selection->fails[SIDE_CODE] || !selection->paths)
+        return false;
+    for (size_t i = 0; i < owners->sites.count; i++) {
+        selection->fails[SIDE_OWNER][i] = !matcher_passes_owner(matcher, &owners->sites.items[i]);
+        selection->any_fails[SIDE_OWNER] |= selection->fails[SIDE_OWNER][i];
     }
     return true;
-}
-
-static bool select_cpu_time(struct selection *selection, struct matcher *matcher)
-{
-    const struct profile *profile = selection->profile;
-    struct sample_set *set = set_of(selection);
-    const uint32_t *counts = sample_set_count(set, sample_set_find(set, selection->filter.from_ns),
-                                              sample_set_find(set, selection->filter.to_ns));
-    struct hash_map sampled = { 0 };
-    bool good = counts != NULL;
-
-    for (size_t i = 0; good && i < set->sites.count; i++) {
-        const struct site *site = &set->sites.items[i];
-        if (counts[i] == 0)
-            continue;
-        offer(selection, matcher, site,
-              (struct amount){ counts[i] * store_period(profile, site->recording), counts[i] });
-        if (profile->totals.whole_system)
-            good = hash_map_put(&sampled, site->recording, site->cpu,
-                                hash_map_get(&sampled, site->recording, site->cpu) + counts[i]);
-    }
-    good = good && offer_idle_time(selection, matcher, &sampled);
-    hash_map_deinit(&sampled);
-    return good;
 }
 
 /* A wait that began earlier may reach into the range. */
@@ -98,53 +81,214 @@ static size_t first_sample(const struct selection *selection)
     return sample_set_find(set, from_ns - MIN_OF(from_ns, reach_ns));
 }
 
+static size_t end_sample(const struct selection *selection)
+{
+    return sample_set_find(set_of(selection), selection->filter.to_ns);
+}
+
+/* 0 for a sample that is not selected. */
 static uint64_t weight_of(const struct selection *selection, size_t sample)
 {
     const struct sample_set *set = set_of(selection);
     const uint64_t time_ns = set->times.items[sample];
 
+    for (enum site_side side = 0; side < SIDE_COUNT; side++) {
+        if (selection->fails[side][set->sides[side].ids.items[sample]])
+            return 0;
+    }
     if (selection->filter.measure == MEASURE_CPU)
-        return store_period(selection->profile, sample_set_site(set, sample)->recording);
+        return store_period(selection->profile, sample_set_owner(set, sample)->recording);
     if (selection->filter.measure == MEASURE_OFF_CPU)
         return span_overlap((struct span){ time_ns, time_ns + set->weights.items[sample] },
                             range_of(selection));
     return set->weights.items[sample];
 }
 
-static bool select_weighted(struct selection *selection, struct matcher *matcher)
+/* Counts the samples by recording and CPU. */
+static bool count_by_cpu(const struct selection *selection, struct hash_map *sampled)
 {
-    const struct sample_set *set = set_of(selection);
-    const size_t end = sample_set_find(set, selection->filter.to_ns);
-    struct amount *sums = calloc(set->sites.count + 1, sizeof *sums);
+    struct sample_side *owners = &set_of(selection)->sides[SIDE_OWNER];
+    const uint32_t *counts =
+        sample_side_count(owners, first_sample(selection), end_sample(selection));
+    bool good = counts != NULL;
 
-    if (!sums)
-        return false;
-    for (size_t i = first_sample(selection); i < end; i++) {
+    for (size_t i = 0; good && i < owners->sites.count; i++) {
+        const struct site *site = &owners->sites.items[i];
+        if (counts[i] > 0)
+            good = hash_map_put(sampled, site->recording, site->cpu,
+                                hash_map_get(sampled, site->recording, site->cpu) + counts[i]);
+    }
+    return good;
+}
+
+static bool select_idle_time(struct selection *selection, struct matcher *matcher)
+{
+    const struct profile *profile = selection->profile;
+    struct hash_map sampled = { 0 };
+    bool good = count_by_cpu(selection, &sampled);
+
+    for (uint32_t index = 0; index < profile->recordings.count; index++) {
+        const size_t cpus = profile->recordings.items[index].cpu_time.count;
+        const uint64_t period_ns = store_period(profile, index);
+
+        for (uint32_t cpu = 0; good && cpu < cpus; cpu++) {
+            const uint64_t all_ns = time_account_observed(profile, index, cpu, range_of(selection));
+            const uint64_t expected = (all_ns + period_ns / 2) / period_ns;
+            const uint64_t unseen = expected - MIN_OF(expected, hash_map_get(&sampled, index, cpu));
+            const struct site site = { 0, ID_IDLE, STACK_IDLE, (uint16_t)cpu, (uint16_t)index };
+            if (unseen > 0)
+                good =
+                    offer(selection, matcher, &site, (struct amount){ unseen * period_ns, unseen });
+        }
+    }
+    hash_map_deinit(&sampled);
+    return good;
+}
+
+static bool count_cpu_time(const struct selection *selection, enum site_side side,
+                           struct amount *sums)
+{
+    const enum site_side other = side == SIDE_CODE ? SIDE_OWNER : SIDE_CODE;
+    struct sample_side *own = &set_of(selection)->sides[side];
+    const size_t first = first_sample(selection);
+    const size_t end = end_sample(selection);
+    uint32_t *filtered = NULL;
+
+    if (selection->any_fails[other]) {
+        const uint32_t *ids = own->ids.items;
+        const uint32_t *other_ids = set_of(selection)->sides[other].ids.items;
+        const bool *fails = selection->fails[other];
+        filtered = calloc(own->sites.count + 1, sizeof *filtered);
+        if (!filtered)
+            return false;
+        for (size_t i = first; i < end; i++)
+            filtered[ids[i]] += !fails[other_ids[i]];
+    }
+    const uint32_t *counts = filtered ? filtered : sample_side_count(own, first, end);
+    for (size_t i = 0; counts && i < own->sites.count; i++) {
+        const uint64_t period_ns = store_period(selection->profile, own->sites.items[i].recording);
+        sums[i] = (struct amount){ counts[i] * period_ns, counts[i] };
+    }
+    const bool counted = counts != NULL;
+    free(filtered);
+    return counted;
+}
+
+static void sum_weights(const struct selection *selection, enum site_side side, struct amount *sums)
+{
+    const uint32_t *ids = set_of(selection)->sides[side].ids.items;
+
+    for (size_t i = first_sample(selection), end = end_sample(selection); i < end; i++) {
         const uint64_t weight = weight_of(selection, i);
-        amount_add(&sums[set->site_ids.items[i]], (struct amount){ weight, weight > 0 });
+        amount_add(&sums[ids[i]], (struct amount){ weight, weight > 0 });
     }
-    for (size_t i = 0; i < set->sites.count; i++) {
-        if (sums[i].samples > 0)
-            offer(selection, matcher, &set->sites.items[i], sums[i]);
+}
+
+static bool add_unsampled(const struct selection *selection, struct entries *entries)
+{
+    for (size_t i = 0; i < selection->unsampled.list.count; i++) {
+        if (!push_entry(entries, selection->unsampled.list.items[i]))
+            return false;
     }
-    free(sums);
     return true;
 }
 
-/* A sample of the heap stands for many allocations, and it is those that are counted. */
+/* The amount of each of the side's sites, from the samples whose other side passes. The caller
+ * frees it; NULL when memory runs out. */
+static struct amount *sum_side(const struct selection *selection, enum site_side side)
+{
+    struct amount *sums = calloc(set_of(selection)->sides[side].sites.count + 1, sizeof *sums);
+
+    if (sums && selection->filter.measure != MEASURE_CPU) {
+        sum_weights(selection, side, sums);
+    } else if (sums && !count_cpu_time(selection, side, sums)) {
+        free(sums);
+        return NULL;
+    }
+    return sums;
+}
+
+/* Only stacks with samples get a path, as lines are slow to find. */
+static bool select_stacks(struct selection *selection, struct matcher *matcher)
+{
+    const struct sample_side *code = &set_of(selection)->sides[SIDE_CODE];
+    struct entries *stacks = &selection->stacks;
+    struct amount *sums = sum_side(selection, SIDE_CODE);
+    const bool good = sums && ARRAY_RESERVE(&stacks->list, code->sites.count + 1);
+
+    for (size_t i = 0; good && i < code->sites.count; i++) {
+        if (sums[i].samples == 0)
+            continue;
+        const uint32_t path = passing_path(selection, matcher, &code->sites.items[i]);
+        selection->paths[i] = path;
+        selection->fails[SIDE_CODE][i] = path == ID_NONE;
+        selection->any_fails[SIDE_CODE] |= path == ID_NONE;
+        if (path != ID_NONE && sums_samples(selection))
+            stacks->list.items[stacks->list.count++] =
+                (struct entry){ code->sites.items[i], path, sums[i] };
+    }
+    free(sums);
+    return good && add_unsampled(selection, stacks);
+}
+
+bool selection_sum_owners(const struct selection *selection, struct entries *entries)
+{
+    const struct sample_side *owners = &set_of(selection)->sides[SIDE_OWNER];
+    struct amount *sums = sum_side(selection, SIDE_OWNER);
+    bool good = sums != NULL;
+
+    for (size_t i = 0; good && sums_samples(selection) && i < owners->sites.count; i++) {
+        if (sums[i].samples > 0 && !selection->fails[SIDE_OWNER][i])
+            good = push_entry(entries, (struct entry){ owners->sites.items[i], ID_NONE, sums[i] });
+    }
+    free(sums);
+    return good && add_unsampled(selection, entries);
+}
+
+bool selection_sum_pairs(const struct selection *selection, const struct grouping *keys,
+                         struct entries *entries)
+{
+    const struct sample_set *set = set_of(selection);
+    const struct thread *threads = selection->profile->threads.items;
+    const bool by_thread = grouping_has(keys, BY_THREAD);
+    const bool by_process = grouping_has(keys, BY_PROCESS);
+    const bool by_cpu = grouping_has(keys, BY_CPU);
+    struct hash_map numbers = { 0 };
+    const size_t end = sums_samples(selection) ? end_sample(selection) : 0;
+    bool good = true;
+
+    for (size_t i = first_sample(selection); good && i < end; i++) {
+        const struct amount amount = { weight_of(selection, i), 1 };
+        if (amount.weight == 0)
+            continue;
+        const struct site *owner = sample_set_owner(set, i);
+        const uint32_t process = by_process ? threads[owner->thread].process : 0;
+        const uint64_t key =
+            (uint64_t)(by_thread ? owner->thread : process) << 16 | (by_cpu ? owner->cpu : 0);
+        const uint32_t path = selection->paths[set->sides[SIDE_CODE].ids.items[i]];
+        const uint32_t known = hash_map_get(&numbers, key, path);
+        if (known != 0)
+            amount_add(&entries->list.items[known - 1].amount, amount);
+        else
+            good = push_entry(entries, (struct entry){ sample_set_site(set, i), path, amount }) &&
+                   hash_map_put(&numbers, key, path, (uint32_t)entries->list.count);
+    }
+    hash_map_deinit(&numbers);
+    return good && add_unsampled(selection, entries);
+}
+
 static bool select_allocations(struct selection *selection, struct matcher *matcher)
 {
     const struct exact_store *store = &selection->profile->exact;
     const struct span range = range_of(selection);
 
-    if (!ARRAY_RESERVE(&selection->entries, store->sites.count))
-        return false;
     for (size_t i = 0; i < store->sites.count; i++) {
         const struct heap_site *site = &store->sites.items[i];
         const struct heap_totals made = heap_site_between(site, range.from_ns, range.to_ns);
-        if (made.allocations > 0)
-            offer(selection, matcher, &site->site,
-                  (struct amount){ made.allocated_bytes, made.allocations });
+        if (made.allocations > 0 &&
+            !offer(selection, matcher, &site->site,
+                   (struct amount){ made.allocated_bytes, made.allocations }))
+            return false;
     }
     return true;
 }
@@ -162,15 +306,16 @@ static struct selection *open_in_tree(struct profile *profile, const struct filt
     selection->tree = path_tree_acquire(profile, filter, with_lines);
 
     struct matcher matcher = { .profile = profile, .filter = filter };
-    bool good =
-        selection->tree && ARRAY_RESERVE(&selection->entries, set_of(selection)->sites.count + 1);
-    if (good && filter->measure == MEASURE_CPU)
-        good = select_cpu_time(selection, &matcher);
+    bool good = selection->tree && judge_owners(selection, &matcher);
+    if (good && filter->measure == MEASURE_CPU && profile->totals.whole_system)
+        good = select_idle_time(selection, &matcher);
     else if (good && filter->measure == MEASURE_HEAP)
         good = select_allocations(selection, &matcher);
-    else if (good)
-        good = select_weighted(selection, &matcher);
+    good = good && select_stacks(selection, &matcher);
     matcher_deinit(&matcher);
+
+    for (size_t i = 0; i < selection->stacks.list.count; i++)
+        amount_add(&selection->total, selection->stacks.list.items[i].amount);
     if (good && !profile->failed)
         return selection;
     selection_close(selection);
@@ -202,7 +347,11 @@ void selection_close(struct selection *selection)
     if (!selection)
         return;
     path_tree_release(selection->tree);
-    ARRAY_DEINIT(&selection->entries);
+    ARRAY_DEINIT(&selection->stacks.list);
+    ARRAY_DEINIT(&selection->unsampled.list);
+    for (enum site_side side = 0; side < SIDE_COUNT; side++)
+        free(selection->fails[side]);
+    free(selection->paths);
     free(selection);
 }
 
@@ -232,20 +381,18 @@ bool selection_walk(struct selection *selection,
                     void *context)
 {
     const struct sample_set *set = set_of(selection);
-    const size_t end = sample_set_find(set, selection->filter.to_ns);
-    struct matcher matcher = { .profile = selection->profile, .filter = &selection->filter };
 
-    for (size_t i = first_sample(selection); i < end; i++) {
-        struct selected_sample sample = {
+    for (size_t i = first_sample(selection), end = end_sample(selection); i < end; i++) {
+        const struct site site = sample_set_site(set, i);
+        const struct selected_sample sample = {
             .time_ns = MAX_OF(set->times.items[i], selection->filter.from_ns),
             .weight = weight_of(selection, i),
-            .site = sample_set_site(set, i),
+            .site = &site,
+            .path = selection->paths[set->sides[SIDE_CODE].ids.items[i]],
         };
-        sample.path = passing_path(selection, &matcher, sample.site);
-        if (sample.path != ID_NONE && sample.weight > 0)
+        if (sample.weight > 0)
             visit(context, &sample);
     }
-    matcher_deinit(&matcher);
     return !selection->profile->failed;
 }
 

@@ -4,20 +4,39 @@
 
 #include "analyzer/model/paths.h"
 
-/* All the selected samples of one site. Idle time without samples has sites of its own. */
+/* A sum of selected samples. Idle time without samples has entries of its own. */
 struct entry {
     struct site site;
     uint32_t path;
     struct amount amount;
 };
 
+struct entries {
+    ARRAY(struct entry) list;
+};
+
 struct selection {
     struct profile *profile;
     struct filter filter;
     struct path_tree *tree;
-    ARRAY(struct entry) entries;
+    struct entries stacks; /* their sites are of SIDE_CODE, and name no thread */
     struct amount total;
+
+    /* By the index of a side's site. */
+    bool *fails[SIDE_COUNT];
+    bool any_fails[SIDE_COUNT];
+    uint32_t *paths;          /* of SIDE_CODE */
+    struct entries unsampled; /* idle time and allocations, each with a whole site */
 };
+
+/* These fill an empty list, which the caller frees even after they have run out of memory. */
+
+/* The samples by thread and CPU. The entries have no path, and their sites no stack. */
+bool selection_sum_owners(const struct selection *selection, struct entries *entries);
+/* The samples by path and by the keys among BY_PROCESS, BY_THREAD and BY_CPU that `keys` has. An
+ * entry's site is that of its first sample. This is much slower than the sums of one side. */
+bool selection_sum_pairs(const struct selection *selection, const struct grouping *keys,
+                         struct entries *entries);
 
 /* The same selection, in a tree whose paths tell lines apart. NULL when memory runs out. */
 struct selection *selection_open_with_lines(const struct selection *selection);

@@ -101,7 +101,7 @@ static bool throttled_while_idle(const struct profile *profile, const struct los
     if (loss->kind != LOSS_THROTTLED || !profile->recordings.items[loss->recording].has_idle_task)
         return false;
     for (size_t steps = 0; at > 0 && steps < THROTTLE_LOOK_BACK; steps++) {
-        const struct site *site = sample_set_site(set, --at);
+        const struct site *site = sample_set_owner(set, --at);
         if (site->cpu == loss->cpu)
             return site->thread == ID_IDLE;
     }

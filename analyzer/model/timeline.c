@@ -12,9 +12,8 @@ enum {
     /* With fewer intervals than this in a column, whole samples would make the graph flicker, so
      * each is shared out among the columns that it touches. */
     SMOOTH_INTERVALS = 64,
-    CELL_UNSEEN = 0,
-    CELL_HIDDEN = 1,
-    CELL_FIRST = 2,
+    /* Neighbouring samples often share a cell, and would wait for each other at one counter. */
+    COUNTER_BANKS = 4,
 };
 
 struct painter {
@@ -26,7 +25,10 @@ struct painter {
     struct path_tree *tree;
     struct matcher matcher;
     struct hash_map layer_numbers;
-    uint32_t *cell_of_site; /* CELL_FIRST + lane * layers + layer */
+    /* A sample's cell, lane * layers + layer, is the sum of the parts of its two sides. */
+    uint32_t *parts[SIDE_COUNT];
+    bool matters[SIDE_COUNT]; /* not all of the side's parts are 0 */
+    uint32_t hidden;          /* this cell and those after it are not drawn */
     double column_ns;
 };
 
@@ -46,43 +48,96 @@ static size_t column_at(const struct painter *painter, uint64_t time_ns)
     return MIN_OF(column, request->columns - 1);
 }
 
-static uint32_t judge_site(struct painter *painter, const struct site *site)
+static uint32_t layer_of(const struct painter *painter, uint32_t id)
 {
-    const struct timeline *timeline = painter->timeline;
-    const size_t lane = painter->request->per_cpu ? site->cpu : 0;
+    const uint32_t listed = hash_map_get(&painter->layer_numbers, id, 0);
 
-    if (lane >= timeline->lanes || !matcher_passes_owner(&painter->matcher, site))
-        return CELL_HIDDEN;
-    const uint32_t function = path_function_of_site(painter->tree, site);
-    if (function == ID_IDLE || !matcher_passes_code(&painter->matcher, function))
-        return CELL_HIDDEN;
-
-    const uint32_t ids[BY_COUNT] = {
-        [BY_PROCESS] = painter->profile->threads.items[site->thread].process,
-        [BY_THREAD] = site->thread,
-        [BY_BINARY] = painter->profile->functions.items[function].binary,
-        [BY_FUNCTION] = function,
-        [BY_CPU] = site_cpu(site),
-    };
-    const uint32_t listed = hash_map_get(&painter->layer_numbers, ids[painter->request->key], 0);
-    const size_t layer = listed != 0 ? listed - 1 : timeline->layers - 1;
-    return (uint32_t)(CELL_FIRST + lane * timeline->layers + layer);
+    return listed != 0 ? listed - 1 : (uint32_t)painter->timeline->layers - 1;
 }
 
-static inline uint32_t cell_of(struct painter *painter, size_t sample)
+static uint32_t part_of_owner(struct painter *painter, const struct site *site)
 {
-    const uint32_t site = painter->set->site_ids.items[sample];
+    const enum key key = painter->request->key;
+    const size_t lane = painter->request->per_cpu ? site->cpu : 0;
+    const uint32_t first = (uint32_t)(lane * painter->timeline->layers);
 
-    if (painter->cell_of_site[site] == CELL_UNSEEN)
-        painter->cell_of_site[site] = judge_site(painter, &painter->set->sites.items[site]);
-    return painter->cell_of_site[site];
+    if (lane >= painter->timeline->lanes || !matcher_passes_owner(&painter->matcher, site))
+        return painter->hidden;
+    if (key == BY_PROCESS)
+        return first + layer_of(painter, painter->profile->threads.items[site->thread].process);
+    if (key == BY_THREAD || key == BY_CPU)
+        return first + layer_of(painter, key == BY_CPU ? site_cpu(site) : site->thread);
+    return first;
+}
+
+static uint32_t part_of_code(struct painter *painter, const struct site *site)
+{
+    const enum key key = painter->request->key;
+    const uint32_t function = path_function_of_site(painter->tree, site);
+
+    if (function == ID_IDLE || !matcher_passes_code(&painter->matcher, function))
+        return painter->hidden;
+    if (key == BY_BINARY)
+        return layer_of(painter, painter->profile->functions.items[function].binary);
+    return key == BY_FUNCTION ? layer_of(painter, function) : 0;
+}
+
+static bool hide_stacks_without(struct painter *painter, uint32_t function)
+{
+    const struct sample_side *code = &painter->set->sides[SIDE_CODE];
+    uint32_t *paths = calloc(code->sites.count + 1, sizeof *paths);
+
+    for (size_t i = 0; paths && i < code->sites.count; i++)
+        paths[i] = path_of_site(painter->tree, &code->sites.items[i]);
+
+    const struct path *tree = painter->tree->paths.items;
+    bool *holds = paths ? calloc(painter->tree->paths.count, sizeof *holds) : NULL;
+    for (size_t i = 1; holds && i < painter->tree->paths.count; i++)
+        holds[i] = tree[i].function == function || holds[tree[i].parent];
+    for (size_t i = 0; holds && i < code->sites.count; i++) {
+        if (paths[i] == ID_NONE || !holds[paths[i]])
+            painter->parts[SIDE_CODE][i] = painter->hidden;
+    }
+    const bool done = holds != NULL;
+    free(holds);
+    free(paths);
+    return done;
+}
+
+static bool judge_sides(struct painter *painter)
+{
+    for (enum site_side side = 0; side < SIDE_COUNT; side++) {
+        const struct site *sites = painter->set->sides[side].sites.items;
+        const size_t count = painter->set->sides[side].sites.count;
+        uint32_t *parts = painter->parts[side] = calloc(count + 1, sizeof *parts);
+        if (!parts)
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            parts[i] = (side == SIDE_CODE ? part_of_code : part_of_owner)(painter, &sites[i]);
+            painter->matters[side] |= parts[i] != 0;
+        }
+    }
+    if (painter->request->through == ID_IDLE)
+        return true;
+    painter->matters[SIDE_CODE] = true;
+    return hide_stacks_without(painter, painter->request->through);
+}
+
+static inline uint32_t part_of(const struct painter *painter, enum site_side side, size_t sample)
+{
+    return painter->parts[side][painter->set->sides[side].ids.items[sample]];
+}
+
+static inline uint32_t cell_of(const struct painter *painter, size_t sample)
+{
+    return part_of(painter, SIDE_OWNER, sample) + part_of(painter, SIDE_CODE, sample);
 }
 
 static void add_load(const struct painter *painter, uint32_t cell, size_t column, double load)
 {
     const struct timeline *timeline = painter->timeline;
-    const size_t lane = (cell - CELL_FIRST) / timeline->layers;
-    const size_t layer = (cell - CELL_FIRST) % timeline->layers;
+    const size_t lane = cell / timeline->layers;
+    const size_t layer = cell % timeline->layers;
 
     timeline->loads[(lane * timeline->columns + column) * timeline->layers + layer] += (float)load;
 }
@@ -110,8 +165,8 @@ static void paint_lasting(struct painter *painter, const struct recording *recor
         const uint64_t time_ns = set->times.items[i];
         const struct span span = { time_ns,
                                    time_ns + (weighted ? set->weights.items[i] : reach_ns) };
-        const uint32_t cell = span.to_ns > request->from_ns ? cell_of(painter, i) : CELL_HIDDEN;
-        if (cell == CELL_HIDDEN)
+        const uint32_t cell = cell_of(painter, i);
+        if (span.to_ns <= request->from_ns || cell >= painter->hidden)
             continue;
         const size_t last = column_at(painter, span.to_ns);
         for (size_t column = column_at(painter, time_ns); column <= last; column++) {
@@ -122,14 +177,35 @@ static void paint_lasting(struct painter *painter, const struct recording *recor
     }
 }
 
+/* Adds the samples to `sums`, which has COUNTER_BANKS for each cell. A side that says nothing is
+ * not read: the speed of this loop is that of every key in a long recording. */
+static void count_cells(const struct painter *painter, size_t first, size_t end, uint64_t *sums)
+{
+    const uint64_t *weights = painter->set->weights.items;
+    const enum site_side side = painter->matters[SIDE_CODE] ? SIDE_CODE : SIDE_OWNER;
+
+    if (weights) {
+        for (size_t i = first; i < end; i++)
+            sums[(size_t)cell_of(painter, i) * COUNTER_BANKS] += weights[i];
+    } else if (painter->matters[SIDE_OWNER] && painter->matters[SIDE_CODE]) {
+        for (size_t i = first; i < end; i++)
+            sums[(size_t)cell_of(painter, i) * COUNTER_BANKS + i % COUNTER_BANKS]++;
+    } else if (painter->matters[side]) {
+        for (size_t i = first; i < end; i++)
+            sums[(size_t)part_of(painter, side, i) * COUNTER_BANKS + i % COUNTER_BANKS]++;
+    } else if (first < end) {
+        sums[0] += end - first;
+    }
+}
+
 /* Each sample counts in the column of its time. */
 static bool paint_counted(struct painter *painter, const struct recording *recording)
 {
     const struct sample_set *set = painter->set;
-    const size_t cells = CELL_FIRST + painter->timeline->lanes * painter->timeline->layers;
+    const size_t counters = (2 * (size_t)painter->hidden + 1) * COUNTER_BANKS;
     const double scale = load_per_ns(painter, recording) *
                          (double)(set->weights.count > 0 ? NS_PER_S : recording->header.period_ns);
-    uint64_t *sums = calloc(cells, sizeof *sums);
+    uint64_t *sums = calloc(counters, sizeof *sums);
     const size_t last = column_at(painter, recording->to_ns);
 
     for (size_t column = column_at(painter, recording->from_ns); sums && column <= last; column++) {
@@ -137,13 +213,11 @@ static bool paint_counted(struct painter *painter, const struct recording *recor
             sample_set_find(set, MAX_OF(column_start(painter, column), recording->from_ns));
         const size_t end =
             sample_set_find(set, MIN_OF(column_start(painter, column + 1), recording->to_ns));
-        const uint64_t *weights = set->weights.items;
 
-        memset(sums, 0, cells * sizeof *sums);
-        for (size_t i = first; i < end; i++)
-            sums[cell_of(painter, i)] += weights ? weights[i] : 1;
-        for (uint32_t cell = CELL_FIRST; cell < cells; cell++)
-            add_load(painter, cell, column, (double)sums[cell] * scale);
+        memset(sums, 0, counters * sizeof *sums);
+        count_cells(painter, first, end, sums);
+        for (uint32_t i = 0; i < painter->hidden * COUNTER_BANKS; i++)
+            add_load(painter, i / COUNTER_BANKS, column, (double)sums[i] * scale);
     }
     const bool painted = sums != NULL;
     free(sums);
@@ -236,17 +310,18 @@ bool timeline_init(struct timeline *timeline, struct profile *profile, const str
         .measure = filter->measure,
         .tree = path_tree_acquire(profile, filter, false),
         .matcher = { .profile = profile, .filter = filter },
-        .cell_of_site = calloc(profile->samples[filter->measure].sites.count + 1, sizeof(uint32_t)),
+        .hidden = (uint32_t)(timeline->lanes * timeline->layers),
     };
-    bool good = timeline->loads && timeline->flags && painter.tree && painter.cell_of_site &&
-                number_layers(&painter);
+    bool good = timeline->loads && timeline->flags && painter.tree && number_layers(&painter) &&
+                judge_sides(&painter);
     if (good && request->columns > 0 && request->to_ns > request->from_ns) {
         painter.column_ns = (double)(request->to_ns - request->from_ns) / (double)request->columns;
         good = paint(&painter);
         flag_columns(&painter);
         level(timeline, filter->measure == MEASURE_CPU);
     }
-    free(painter.cell_of_site);
+    for (enum site_side side = 0; side < SIDE_COUNT; side++)
+        free(painter.parts[side]);
     hash_map_deinit(&painter.layer_numbers);
     matcher_deinit(&painter.matcher);
     path_tree_release(painter.tree);

@@ -13,6 +13,7 @@ struct timeline_request {
      * or not it is listed: it is the room above them. */
     const uint32_t *ids;
     size_t id_count;
+    uint32_t through; /* only the stacks that hold this function; ID_IDLE, 0, for all */
 };
 
 enum timeline_flag {

@@ -111,8 +111,8 @@ static void put_shares(struct table *table, const struct selection *selection, b
     struct amount named = { 0 };
     uint64_t stored_samples = 0;
 
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; i < selection->stacks.list.count; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         stored_samples += entry->site.stack == STACK_IDLE ? 0 : entry->amount.samples;
         if (entry->path == PATH_IDLE)
             continue;

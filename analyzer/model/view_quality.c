@@ -56,8 +56,8 @@ static void tally_binaries(struct tallies *tallies, const struct selection *sele
     bool *seen = calloc(profile->stacks.count, sizeof *seen);
 
     store_check(profile, seen != NULL);
-    for (size_t i = 0; seen && i < selection->entries.count; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; seen && i < selection->stacks.list.count; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         uint32_t stack = entry->site.stack;
         struct tally *tally = entry->path == PATH_IDLE ? NULL : tally_of(tallies, profile, stack);
         if (!tally)
@@ -159,8 +159,8 @@ struct stack_ends view_stack_ends(const struct selection *selection)
     const struct profile *profile = selection->profile;
     struct stack_ends ends = { { 0 } };
 
-    for (size_t i = 0; i < selection->entries.count; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; i < selection->stacks.list.count; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         const uint32_t end = profile->stacks.items[outermost_of(profile, entry->site.stack)].parent;
         if (entry->path != PATH_IDLE)
             ends.samples[end] += entry->amount.samples;
@@ -244,8 +244,8 @@ void view_stacks(struct table *table, const struct view_request *request)
     view_add_key_columns(table, BY_BINARY);
     VIEW_ADD_COLUMNS(table, remedy);
     find_unwound(profile, &unwound);
-    for (size_t i = 0; selection && i < selection->entries.count; i++) {
-        const struct entry *entry = &selection->entries.items[i];
+    for (size_t i = 0; selection && i < selection->stacks.list.count; i++) {
+        const struct entry *entry = &selection->stacks.list.items[i];
         const uint32_t outermost = outermost_of(profile, entry->site.stack);
         if (entry->path == PATH_IDLE)
             continue;

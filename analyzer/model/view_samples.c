@@ -178,7 +178,7 @@ static void list_sample(void *context, const struct selected_sample *sample)
     view_put_key(table, profile, BY_PROCESS, profile_thread(profile, site->thread)->process);
     view_put_key(table, profile, BY_THREAD, site->thread);
     table_put_text(table, store_location_of(profile, site->stack)->kernel ? "kernel" : "user");
-    table_put_unsigned(table, site->address);
+    table_put_unsigned(table, site->shift + store_location_of(profile, site->stack)->offset);
     view_put_key(table, profile, BY_BINARY, profile_function(profile, function)->binary);
     view_put_key(table, profile, BY_FUNCTION, function);
 }

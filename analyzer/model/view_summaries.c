@@ -183,12 +183,12 @@ static void share_stretch(const struct profile *profile, struct span stretch, do
     uint64_t busy_ns = 0;
 
     for (size_t i = first; i < end; i++)
-        busy_ns += busy_ns_of(profile, sample_set_site(set, i));
+        busy_ns += busy_ns_of(profile, sample_set_owner(set, i));
 
     const uint64_t whole_ns = MAX_OF(busy_ns, length_ns);
     const double mj_per_ns = power_mw * (double)length_ns / NS_PER_S / (double)whole_ns;
     for (size_t i = first; i < end; i++) {
-        const struct site *site = sample_set_site(set, i);
+        const struct site *site = sample_set_owner(set, i);
         energy_mj[site->thread] += mj_per_ns * (double)busy_ns_of(profile, site);
     }
     energy_mj[ID_IDLE] += mj_per_ns * (double)(whole_ns - busy_ns);

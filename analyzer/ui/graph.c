@@ -64,7 +64,8 @@ static bool is_current(const struct kept_timeline *kept, const struct kept_timel
     const struct timeline_request *a = &kept->request;
     const struct timeline_request *b = &wanted->request;
 
-    return kept->valid && kept->stamp == wanted->stamp && kept->focus == wanted->focus &&
+    return kept->valid && kept->stamp == wanted->stamp &&
+           kept->unfiltered_key == wanted->unfiltered_key && a->through == b->through &&
            a->from_ns == b->from_ns && a->to_ns == b->to_ns && a->columns == b->columns &&
            a->per_cpu == b->per_cpu && a->key == b->key && a->id_count == b->id_count &&
            memcmp(kept->legend.ids, wanted->legend.ids, a->id_count * sizeof *a->ids) == 0;
@@ -77,23 +78,19 @@ static const struct timeline *timeline_for(struct ui *ui, enum key key, const st
     struct kept_timeline *kept = focus == ID_NONE ? &ui->graph.all : &ui->graph.part;
     const struct time_range visible = axis_visible(ui);
     const enum key table_key = view_table_key(ui->current);
-    struct filter filter = scope_filter(&ui->scope, table_key);
+    const struct filter filter = scope_filter(&ui->scope, table_key);
     const struct kept_timeline wanted = {
-        .stamp = ui_stamp(ui) * (BY_COUNT + 1) + table_key,
+        .stamp = ui->changes + ui->scope.filter_version,
+        .unfiltered_key =
+            scope_find_rows(&ui->scope, table_key) == ui->scope.count ? BY_COUNT : table_key,
         .request = { visible.from_ns, visible.to_ns, (size_t)axis_columns(), per_cpu, key,
-                     kept->legend.ids, legend->count },
+                     kept->legend.ids, legend->count, focus == ID_NONE ? ID_IDLE : focus },
         .legend = *legend,
-        .focus = focus,
     };
 
     if (is_current(kept, &wanted))
         return &kept->timeline;
     drop(kept);
-    if (focus != ID_NONE && filter.transform_count == FILTER_MAX_TRANSFORMS)
-        return NULL;
-    if (focus != ID_NONE)
-        filter.transforms[filter.transform_count++] =
-            (struct transform){ .kind = TRANSFORM_FOCUS, .id = focus };
     *kept = wanted;
     kept->valid = timeline_init(&kept->timeline, ui->profile, &filter, &kept->request);
     return kept->valid ? &kept->timeline : NULL;

@@ -34,7 +34,7 @@ struct kept_timeline {
     uint64_t stamp;
     struct timeline_request request;
     struct legend legend;
-    uint32_t focus;
+    enum key unfiltered_key; /* whose drill-down was left out of the filter, or BY_COUNT */
 };
 
 /* A zeroed graph is ready for use. */

@@ -15,6 +15,7 @@ void scope_reset(struct scope *scope, const struct filter *filter)
         scope_remove(scope, scope->count - 1);
     scope->base = filter ? *filter : (struct filter){ 0 };
     scope->version++;
+    scope->filter_version++;
 
     if (filter && (filter->from_ns || filter->to_ns))
         scope_push(scope, (struct step){ .kind = STEP_TIME,
@@ -81,12 +82,14 @@ bool scope_push(struct scope *scope, struct step step)
         return false;
     }
     scope->steps[scope->count++] = step;
+    scope->filter_version += step.kind != STEP_TIME;
     scope->version++;
     return true;
 }
 
 void scope_remove(struct scope *scope, size_t index)
 {
+    scope->filter_version += scope->steps[index].kind != STEP_TIME;
     id_set_deinit(&scope->steps[index].rows);
     scope->count--;
     memmove(&scope->steps[index], &scope->steps[index + 1],

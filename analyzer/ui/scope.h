@@ -27,7 +27,8 @@ struct scope {
     struct filter base; /* the command line's names, the measure and whether idle is hidden */
     struct step steps[SCOPE_MAX_STEPS];
     size_t count;
-    uint64_t version; /* changes with every step */
+    uint64_t version;        /* changes with every step */
+    uint64_t filter_version; /* the same, but for steps of time, which leave the graphs alone */
 };
 
 /* Drops every step and starts from `filter`, which may be NULL. */

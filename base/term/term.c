@@ -22,6 +22,7 @@
 #define MOUSE_OFF "\033[?1006l\033[?1002l"
 /* The cursor stops in the far corner, and the terminal says where that is. */
 #define ASK_FOR_SIZE "\0337\033[999;999H\033[6n\0338"
+#define SCROLL_WHOLE_SCREEN "\0337\033[r\0338"
 
 enum {
     ESCAPE_DELAY_DEFAULT_MS = 50,
@@ -299,6 +300,9 @@ static struct term_event pending_event(void)
     } else if (event.kind == TERM_REDRAW && term.size_asked) {
         term.size_asked = false;
         resize_term(MIN_OF(MAX_OF(event.row, 1), 999), MIN_OF(MAX_OF(event.column, 1), 999));
+        /* ncurses began by setting a scrolling region of the size that it had guessed. */
+        doupdate();
+        send_sequence(SCROLL_WHOLE_SCREEN);
         clearok(curscr, true);
     }
     return event;

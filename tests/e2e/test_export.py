@@ -182,7 +182,9 @@ class RealReaders(ExportCase):
         return shutil.which(name) or self.skipTest(f"{name} is not installed")
 
     def test_pprof(self):
-        done = self.command(self.reader("go"), "tool", "pprof", "-top", "-sample_index=samples",
+        # A recent Go compiles its pprof at the first use, which takes minutes.
+        tools = self.command(self.reader("go"), "env", "GOTOOLDIR").stdout.strip()
+        done = self.command(self.reader(f"{tools}/pprof"), "-top", "-sample_index=samples",
                             self.export("pprof"))
         self.assertRegex(done.stdout, r"\n +30 +30\.00% +\S+ +50 +50\.00% +parse\n")
         self.assertRegex(done.stdout, r"\n +20 +20\.00% +\S+ +30 +30\.00% +walk\n")

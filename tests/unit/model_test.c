@@ -115,7 +115,7 @@ static void timeline_stacks_layers_and_shows_gaps_and_losses(void **state)
 {
     struct profile *profile = load(system_script);
     const uint32_t ids[] = { function_named(profile, "walk"), ID_IDLE };
-    const struct timeline_request request = { 0, 4000 * MS, 4, false, BY_FUNCTION, ids, 2 };
+    const struct timeline_request request = { 0, 4000 * MS, 4, false, BY_FUNCTION, ids, 2, 0 };
     struct timeline timeline;
 
     (void)state;
@@ -133,7 +133,9 @@ static void timeline_stacks_layers_and_shows_gaps_and_losses(void **state)
 static void close_up_a_sample_is_a_block_in_its_cpus_lane(void **state)
 {
     struct profile *profile = load(system_script);
-    const struct timeline_request request = { 3000 * MS, 3002 * MS, 8, true, BY_THREAD, NULL, 0 };
+    const struct timeline_request request = {
+        3000 * MS, 3002 * MS, 8, true, BY_THREAD, NULL, 0, 0
+    };
     struct timeline timeline;
 
     (void)state;
@@ -343,15 +345,16 @@ static void samples_sort_and_any_range_is_counted_right(void **state)
     for (size_t i = 1; i < set.times.count; i++) {
         assert_true(set.times.items[i - 1] <= set.times.items[i]);
         assert_int_equal(set.weights.items[i], set.times.items[i]);
-        assert_int_equal(sample_set_site(&set, i)->thread, set.times.items[i] % 7);
+        assert_int_equal(sample_set_site(&set, i).thread, set.times.items[i] % 7);
     }
     for (int round = 0; round < 200; round++) {
         const size_t first = next_random(&seed, 2500);
-        const size_t end = first + next_random(&seed, 2500);
+        const size_t end = first + next_random(&seed, 5001 - (uint32_t)first);
         uint32_t expected[7] = { 0 };
         for (size_t i = first; i < end; i++)
-            expected[set.site_ids.items[i]]++;
-        assert_memory_equal(sample_set_count(&set, first, end), expected, sizeof expected);
+            expected[set.sides[SIDE_OWNER].ids.items[i]]++;
+        assert_memory_equal(sample_side_count(&set.sides[SIDE_OWNER], first, end), expected,
+                            sizeof expected);
     }
     sample_set_deinit(&set);
 }
