@@ -14,9 +14,6 @@
 #include "device/sampler/traces.h"
 #include "device/settings/settings_file.h"
 
-/* A second is closed this long after its end, when the back end holds none of it back. */
-#define CLOSING_DELAY_NS (2 * NS_PER_MS)
-
 enum {
     PLAIN_QUEUE_BYTES_PER_CPU = 256 * 1024,
     STACK_QUEUE_BYTES_PER_CPU = 1280 * 1024,

@@ -3,8 +3,12 @@
 #ifndef DEVICE_SAMPLER_TRACE_H
 #define DEVICE_SAMPLER_TRACE_H
 
+#include "base/clock.h"
 #include "device/sampler/tasks.h"
 #include "device/settings/settings.h"
+
+/* A second is closed this long after its end, when the back end holds none of it back. */
+#define CLOSING_DELAY_NS (2 * NS_PER_MS)
 
 /* It outlives the traces. */
 struct trace_host {
@@ -35,6 +39,25 @@ struct trace_ops {
     void (*close)(void *trace);
     /* Says in a few words what an open trace has found. Those without it are not probed. */
     void (*describe)(const void *trace, char *out, size_t size);
+    /* When input comes faster than this, it is taken in batches this far apart. 0: always at once.
+     */
+    uint64_t batch_ns;
 };
+
+extern const struct trace_ops priority_trace;
+extern const struct trace_ops memory_trace;
+extern const struct trace_ops power_trace;
+extern const struct trace_ops buttons_trace;
+
+/* Zeroed state for a trace's `open`; NULL with `fatal` and `err` set when memory runs out. */
+void *trace_allocate(size_t size, bool *fatal, struct error *err);
+/* The next multiple of the interval, counted so that all traces and the sampler wake together. */
+uint64_t trace_next_ns(const struct trace_host *host, uint32_t interval_ms, uint64_t now_ns);
+/* Whether a value that was just read is to be stored, and with which enum value_phase. */
+bool trace_phase(enum trace_moment moment, bool is_new, bool has_changed, uint32_t *phase);
+/* A rate over much less than its interval would be mostly noise. */
+bool trace_rate_is_due(uint32_t interval_ms, uint64_t since_ns, uint64_t now_ns);
+/* Counts events that the trace could not store. */
+void trace_lose(const struct trace_host *host, uint64_t count, uint64_t now_ns);
 
 #endif

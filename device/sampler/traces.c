@@ -9,14 +9,23 @@
 #include "base/file.h"
 #include "base/text.h"
 
+/* A trace that is read by the clock takes at most a tenth of a CPU, whatever its interval. */
+enum {
+    PAUSE_FACTOR = 10,
+    SLOW_READINGS_BEFORE_NOTICE = 8
+};
+
 static const struct trace_ops *const table[] = {
-    NULL,
+    &priority_trace, &memory_trace, &power_trace, &buttons_trace, NULL,
 };
 
 struct open_trace {
     const struct trace_ops *ops;
     void *state;
     uint64_t due_ns;
+    uint64_t last_input_ns;
+    bool is_resting;        /* its descriptor is not waited on until it is next due */
+    unsigned slow_readings; /* in a row */
 };
 
 struct traces {
@@ -46,7 +55,8 @@ static int open_trace(struct traces *traces, const struct trace_ops *ops, struct
     struct open_trace *trace = &traces->open[traces->count];
     bool fatal = false;
 
-    *trace = (struct open_trace){ ops, ops->open(&traces->host, &fatal, err), TIME_NEVER };
+    *trace = (struct open_trace){ .ops = ops, .due_ns = TIME_NEVER };
+    trace->state = ops->open(&traces->host, &fatal, err);
     if (trace->state) {
         traces->count++;
         return watch(traces, trace, err);
@@ -143,6 +153,50 @@ uint64_t traces_due_ns(const struct traces *traces)
     return due_ns;
 }
 
+static void set_resting(struct traces *traces, struct open_trace *trace, bool is_resting)
+{
+    struct epoll_event event = { .events = is_resting ? 0 : EPOLLIN, .data.ptr = trace };
+
+    if (trace->is_resting != is_resting)
+        epoll_ctl(traces->epoll_fd, EPOLL_CTL_MOD, trace->ops->descriptor(trace->state), &event);
+    trace->is_resting = is_resting;
+}
+
+static void read_input(struct traces *traces, struct open_trace *trace, enum trace_moment moment,
+                       uint64_t now_ns)
+{
+    const uint64_t batch_ns = trace->ops->batch_ns;
+    const bool has_input = trace->due_ns == 0;
+
+    trace->due_ns = trace->ops->read(trace->state, moment, now_ns);
+    set_resting(traces, trace, has_input && now_ns - trace->last_input_ns < 2 * batch_ns);
+    if (has_input)
+        trace->last_input_ns = now_ns;
+    if (trace->is_resting)
+        trace->due_ns = MIN_OF(trace->due_ns, now_ns + batch_ns);
+}
+
+static void read_values(struct traces *traces, struct open_trace *trace, enum trace_moment moment,
+                        uint64_t now_ns)
+{
+    const uint64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    trace->due_ns = trace->ops->read(trace->state, moment, now_ns);
+    if (moment != TRACE_DUE)
+        return;
+
+    const uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    const uint64_t affordable_ns = now_ns + cost_ns * PAUSE_FACTOR;
+    trace->slow_readings = affordable_ns > trace->due_ns ? trace->slow_readings + 1 : 0;
+    if (trace->slow_readings > 1)
+        trace->due_ns = affordable_ns;
+    if (trace->slow_readings == SLOW_READINGS_BEFORE_NOTICE)
+        journal_notice(traces->host.journal,
+                       "the %s trace is read less often than asked, to keep its cost to a tenth "
+                       "of a CPU; give it a longer interval",
+                       trace->ops->name);
+}
+
 void traces_read(struct traces *traces, enum trace_moment moment)
 {
     struct epoll_event ready[COUNT_OF(table)];
@@ -154,7 +208,11 @@ void traces_read(struct traces *traces, enum trace_moment moment)
     for (size_t i = 0; i < traces->count; i++) {
         struct open_trace *trace = &traces->open[i];
         const uint64_t now_ns = clock_now_ns();
-        if (moment != TRACE_DUE || trace->due_ns <= now_ns)
-            trace->due_ns = trace->ops->read(trace->state, moment, now_ns);
+        if (moment == TRACE_DUE && trace->due_ns > now_ns)
+            continue;
+        if (trace->ops->descriptor)
+            read_input(traces, trace, moment, now_ns);
+        else
+            read_values(traces, trace, moment, now_ns);
     }
 }
