@@ -1,9 +1,12 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/quantity.h"
 
 #include "base/text.h"
 
@@ -50,6 +53,21 @@ void file_close(int *fd)
         close(*fd);
     *fd = -1;
     errno = saved_errno;
+}
+
+void file_close_others(int first_fd, int kept_fd)
+{
+    DIR *folder = opendir("/proc/self/fd");
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        uint64_t fd = 0;
+        if (quantity_parse_count(entry->d_name, &fd) && (int)fd >= first_fd && (int)fd != kept_fd &&
+            (int)fd != dirfd(folder))
+            close((int)fd);
+    }
+    closedir(folder);
 }
 
 /* A negative offset reads from the file's position. */

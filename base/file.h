@@ -15,6 +15,8 @@
 int file_open_regular(const char *path);
 /* Closes `*fd` if it is open, keeps errno and sets `*fd` to -1. */
 void file_close(int *fd);
+/* Closes every descriptor from `first_fd` up but `kept_fd`, as a forked helper should. */
+void file_close_others(int first_fd, int kept_fd);
 
 /* Reads until `size` bytes or the end of the file, and returns the count. */
 ssize_t file_read(int fd, void *bytes, size_t size);

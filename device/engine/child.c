@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,7 +20,11 @@ _Noreturn static void run_when_released(int gate_fd, char *const *command)
 {
     char go = 0;
 
+    /* Yama lets only ancestors trace, and the ptrace back end's tracer is a sibling. */
+    prctl(PR_SET_PTRACER, (unsigned long)getppid(), 0UL, 0UL, 0UL);
+    file_write_all(gate_fd, &go, sizeof go);
     if (file_read(gate_fd, &go, sizeof go) == sizeof go) {
+        prctl(PR_SET_PTRACER, 0UL, 0UL, 0UL, 0UL);
         execvp(command[0], command);
         const int cause = errno;
         file_write_all(gate_fd, &cause, sizeof cause);
@@ -30,6 +35,7 @@ _Noreturn static void run_when_released(int gate_fd, char *const *command)
 int child_init(struct child *child, char *const *command, struct error *err)
 {
     int gate[2];
+    char ready = 0;
 
     *child = (struct child){ .gate_fd = -1, .command = command };
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
@@ -48,6 +54,7 @@ int child_init(struct child *child, char *const *command, struct error *err)
     }
     /* Were it left ignored, the kernel would throw the command's status away. */
     signal(SIGCHLD, SIG_DFL);
+    file_read(gate[0], &ready, sizeof ready);
     child->pid = pid;
     child->gate_fd = gate[0];
     return 0;

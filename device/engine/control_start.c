@@ -1,5 +1,4 @@
 /* Starts the background engine, and brings back how its start went. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/quantity.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "device/engine/control.h"
@@ -28,22 +26,6 @@ static void report(void *context, const struct status *status)
     file_close(report_fd);
 }
 
-/* A pipe or a terminal that the engine kept open would hold up whoever started it. */
-static void close_inherited(int kept_fd)
-{
-    DIR *folder = opendir("/proc/self/fd");
-
-    if (!folder)
-        return;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        uint64_t fd = 0;
-        if (quantity_parse_count(entry->d_name, &fd) && fd > STDERR_FILENO && (int)fd != kept_fd &&
-            (int)fd != dirfd(folder))
-            close((int)fd);
-    }
-    closedir(folder);
-}
-
 static void leave_terminal(int kept_fd)
 {
     sigset_t none;
@@ -61,7 +43,8 @@ static void leave_terminal(int kept_fd)
         else
             dup2(null_fd, fd);
     }
-    close_inherited(kept_fd);
+    /* A pipe or a terminal that the engine kept open would hold up whoever started it. */
+    file_close_others(STDERR_FILENO + 1, kept_fd);
 }
 
 _Noreturn static void become_engine(const struct settings *settings, int pipe_fd)

@@ -65,6 +65,7 @@ static void refresh_status(struct engine *engine)
         return;
 
     const struct sampler_totals totals = sampler_totals(engine->sampler);
+    status->recorder_cpu_ns += totals.helper_cpu_ns;
     status->samples = totals.samples;
     status->lost_samples = totals.lost_samples;
     status->elapsed_ns = totals.elapsed_ns;
@@ -307,7 +308,7 @@ static void stop(struct engine *engine)
         .time_ns = totals.elapsed_ns,
         .samples = totals.samples,
         .target_cpu_ns = totals.target_cpu_ns,
-        .recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID),
+        .recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + totals.helper_cpu_ns,
         .reason = engine->status.reason,
     };
     if (stream_finish(engine->stream, &end, &err) < 0)

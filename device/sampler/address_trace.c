@@ -47,6 +47,15 @@ struct thread *address_trace_thread(struct address_trace *trace, const struct ev
     return thread;
 }
 
+/* Repeats go back a period each, but not into a span that has been stated. */
+static uint64_t time_of_repeat(const struct address_trace *trace, const struct event *event,
+                               uint64_t periods_back)
+{
+    const uint64_t open_ns = event->time_ns - MIN_OF(trace->unstated_from_ns, event->time_ns);
+
+    return event->time_ns - MIN_OF(periods_back * trace->backend->period_ns, open_ns);
+}
+
 static void take_sample(struct address_trace *trace, struct traced_cpu *cpu,
                         const struct event *event)
 {
@@ -65,14 +74,16 @@ static void take_sample(struct address_trace *trace, struct traced_cpu *cpu,
     const struct stack stack =
         stacks_take(trace->stacks, thread->process, event, trace->with_callers);
     record.sample = (struct record_sample){
-        .time_ns = journal_time(journal, event->time_ns),
         .cpu = event->cpu,
         .thread = &thread->record,
         .stack = stacks_link(trace->stacks, thread->process, &stack),
     };
-    journal_put(journal, &record);
-    trace->samples++;
-    trace->busy_samples += thread->process->record.pid != 0;
+    for (uint64_t left = event->sample.repeats + UINT64_C(1); left > 0; left--) {
+        record.sample.time_ns = journal_time(journal, time_of_repeat(trace, event, left - 1));
+        journal_put(journal, &record);
+        trace->samples++;
+        trace->busy_samples += thread->process->record.pid != 0;
+    }
 }
 
 static void take_loss(struct address_trace *trace, const struct event *event)

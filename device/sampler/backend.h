@@ -32,6 +32,8 @@ enum backend_refusal {
 
 struct backend_ops {
     const char *name;
+    bool restarts_periods; /* each new task begins a period of its own; see backends.c */
+    bool sees_waits;       /* it can serve `off_cpu` */
     /* Attaches; events flow from here on, and those before the recording's start only bring the
      * task table up to date. On failure, returns NULL and fills `refusal` and `err`. */
     void *(*open)(const struct backend_request *request, enum backend_refusal *refusal,
@@ -43,9 +45,12 @@ struct backend_ops {
     void (*stop)(void *backend);
     /* The CPU time that the targets have used since `open`; 0 when unknown. */
     uint64_t (*target_cpu_ns)(void *backend);
+    /* The CPU time of processes that it has started to work for it. May be NULL. */
+    uint64_t (*helper_cpu_ns)(void *backend);
     void (*close)(void *backend);
 };
 
 extern const struct backend_ops perf_backend;
+extern const struct backend_ops ptrace_backend;
 
 #endif

@@ -23,8 +23,8 @@ static int open_with(struct backend *backend, const struct backend_ops *ops, uin
                      const struct target *target, struct backend_request request,
                      enum backend_refusal *refusal, struct error *err)
 {
-    const uint32_t taken_ms =
-        target->scope == SCOPE_SYSTEM ? interval_ms : fine_interval_ms(interval_ms);
+    const bool runs_finely = ops->restarts_periods && target->scope != SCOPE_SYSTEM;
+    const uint32_t taken_ms = runs_finely ? fine_interval_ms(interval_ms) : interval_ms;
 
     request.scope = target->scope;
     request.pids = &target->pids;
@@ -37,6 +37,25 @@ static int open_with(struct backend *backend, const struct backend_ops *ops, uin
         .thinning = interval_ms / taken_ms,
     };
     return backend->state ? 0 : -1;
+}
+
+/* `err` holds why perf was refused. */
+static int fall_back(struct backend *backend, uint32_t interval_ms, const struct target *target,
+                     struct backend_request request, struct error *err)
+{
+    const struct error denial = *err;
+    enum backend_refusal refusal = REFUSED_OTHER;
+
+    if (target->scope == SCOPE_SYSTEM)
+        return error_set(err, "%s; without them, record one program with run, --pid or --process",
+                         denial.message);
+    if (open_with(backend, &ptrace_backend, interval_ms, target, request, &refusal, err) < 0)
+        return error_prefix(err, "perf events are refused, and ptrace failed too");
+    journal_notice(request.journal,
+                   "fell back to ptrace, which slows the program more and cannot see into the "
+                   "kernel, because %s",
+                   denial.message);
+    return 0;
 }
 
 int backends_open(struct backend *backend, const struct settings *settings, struct target *target,
@@ -52,8 +71,12 @@ int backends_open(struct backend *backend, const struct settings *settings, stru
     const uint32_t interval_ms = settings->interval_ms;
     enum backend_refusal refusal = REFUSED_OTHER;
 
+    if (settings->sampler == SAMPLER_PTRACE)
+        return open_with(backend, &ptrace_backend, interval_ms, target, request, &refusal, err);
     if (open_with(backend, &perf_backend, interval_ms, target, request, &refusal, err) == 0)
         return 0;
+    if (refusal == REFUSED_KERNEL && settings->sampler == SAMPLER_AUTO)
+        return fall_back(backend, interval_ms, target, request, err);
     if (refusal != REFUSED_SYSTEM || target_own_processes(target, err) < 0)
         return -1;
     journal_notice(journal, "only your own processes are recorded; for the whole system, run as "

@@ -12,7 +12,8 @@ struct backend {
     uint32_t thinning;  /* the back end takes this many samples for each of those */
 };
 
-/* Narrows a whole-system target, with a notice, for a user who may not have that. */
+/* Narrows a whole-system target for a user who may not have that, and falls back to ptrace where
+ * perf events are refused; each with a notice. */
 int backends_open(struct backend *backend, const struct settings *settings, struct target *target,
                   struct event_queue *queue, struct journal *journal, struct error *err);
 /* Accepts a zeroed one. */

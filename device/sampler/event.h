@@ -24,7 +24,8 @@ enum event_kind {
 struct event_sample {
     uint64_t address;
     bool kernel;
-    bool shed; /* set by the queue when it had no room for the user stack */
+    bool shed;        /* set by the queue when it had no room for the user stack */
+    uint32_t repeats; /* it also stands for this many periods before its own */
     uint32_t kernel_depth;
     uint32_t stack_size;
     const void *kernel_chain;                 /* 64-bit return addresses, innermost first */

@@ -302,6 +302,8 @@ static uint64_t target_cpu_ns(void *state)
 
 const struct backend_ops perf_backend = {
     .name = "perf",
+    .restarts_periods = true,
+    .sees_waits = true,
     .open = open_backend,
     .collect = collect,
     .stop = stop,

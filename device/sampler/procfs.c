@@ -109,10 +109,15 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *out)
 {
     char path[64];
     char text[1024];
-    int64_t fields[STAT_POLICY + 1] = { 0 };
 
     text_format(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
     file_read_text(path, text, sizeof text);
+    return procfs_parse_stat(text, out);
+}
+
+bool procfs_parse_stat(const char *text, struct procfs_stat *out)
+{
+    int64_t fields[STAT_POLICY + 1] = { 0 };
 
     /* The name may hold blanks and parentheses itself. */
     const char *name = strchr(text, '(');
@@ -126,6 +131,7 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *out)
     for (size_t i = STAT_STATE + 1; i < COUNT_OF(fields); i++)
         fields[i] = strtoll(at, &at, 10);
     out->cpu_ticks = (uint64_t)fields[STAT_USER_TIME] + (uint64_t)fields[STAT_SYSTEM_TIME];
+    out->system_ticks = (uint64_t)fields[STAT_SYSTEM_TIME];
     out->priority = fields[STAT_PRIORITY];
     out->nice = fields[STAT_NICE];
     out->cpu = (uint32_t)fields[STAT_PROCESSOR];

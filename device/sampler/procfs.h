@@ -13,6 +13,7 @@ struct procfs_stat {
     char name[TASK_NAME_BYTES];
     char state; /* 'R', 'S', 'Z'... */
     uint64_t cpu_ticks;
+    uint64_t system_ticks; /* the part of those that was spent in the kernel */
     int64_t priority;
     int64_t nice;
     uint32_t cpu; /* where it last ran */
@@ -28,6 +29,8 @@ bool procfs_list_cpus(const char *kind, struct pid_list *out);
 bool procfs_parse_cpus(const char *text, struct pid_list *out);
 
 bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *out);
+/* The same from the text of a stat file. */
+bool procfs_parse_stat(const char *text, struct procfs_stat *out);
 /* False for a zombie, which is listed but will never run or report its exit again. */
 bool procfs_is_alive(const struct procfs_stat *stat);
 /* The last number on the line of /proc/PID/status that starts with `key`, such as "Tgid:". */

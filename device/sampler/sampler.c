@@ -331,7 +331,7 @@ void sampler_begin(struct sampler *sampler)
 
     text_format(trace_names, sizeof trace_names, "address%s%s%s",
                 settings->binaries ? ",binaries" : "", settings->calls ? ",calls" : "",
-                settings->off_cpu ? ",off-cpu" : "");
+                settings->off_cpu && sampler->backend.ops->sees_waits ? ",off-cpu" : "");
     traces_append_names(sampler->traces, trace_names, sizeof trace_names);
     settings_file_format(settings, false, &changed_settings);
 
@@ -422,8 +422,11 @@ bool sampler_target_has_ended(const struct sampler *sampler)
 
 struct sampler_totals sampler_totals(const struct sampler *sampler)
 {
+    const struct backend_ops *ops = sampler->backend.ops;
+
     return (struct sampler_totals){
-        .backend = sampler->backend.ops->name,
+        .backend = ops->name,
+        .helper_cpu_ns = ops->helper_cpu_ns ? ops->helper_cpu_ns(sampler->backend.state) : 0,
         .samples = sampler->addresses.samples,
         .lost_samples = sampler->journal.lost_samples,
         .elapsed_ns =

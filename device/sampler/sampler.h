@@ -26,6 +26,7 @@ struct sampler_totals {
     uint64_t elapsed_ns;
     uint64_t sampled_cpu_ns;
     uint64_t target_cpu_ns; /* known once it has stopped; 0 for the whole system */
+    uint64_t helper_cpu_ns; /* the part of the recorder's cost that is not in this process */
     const char *notices;    /* borrowed; each ends with a newline */
 };
 

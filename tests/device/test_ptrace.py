@@ -1,0 +1,45 @@
+"""An ordinary user of Debian's kernel, which denies them perf events."""
+from harness import BoardCase, share
+from stack_checks import folded, is_true, whole_percent
+
+
+class OrdinaryUser(BoardCase):
+    def record(self, command, options=""):
+        done = self.board.run(f"piprof run --prefix x_ {options} -- {command}", user=True)
+        self.assertRegex(done.stderr, "fell back to ptrace.*perf_event_paranoid is 3")
+        return done
+
+    def test_a_50_30_20_workload_reads_within_5_points(self):
+        self.install("spin.c")
+        self.record("spin 40")
+        rows = self.report(self.fetch("x_STREAM.dat"))
+        for percent in (50, 30, 20):
+            self.assertAlmostEqual(share(rows, function=f"spin{percent}"), percent, delta=5)
+
+    def test_call_stacks_are_true(self):
+        self.install("stacks.c")
+        self.record("stacks chain 500", "--calls")
+        stacks = folded(self, self.fetch("x_STREAM.dat"), "--sysroot", self.board.sysroot)
+        self.assertEqual([stack for stack in stacks if not is_true(stack)], [])
+        self.assertGreater(whole_percent(stacks), 90)
+
+    def test_calls_are_restarted_and_signals_arrive(self):
+        # On arm64 also as a 32-bit program, and on ARM also without Thumb.
+        self.install("touchy.c")
+        self.install("touchy.c", "-static", "-marm", name="touchy-arm", arch="armhf")
+        for program in ("touchy", "touchy-arm"):
+            self.assertEqual(self.record(f"{program} waits 600").stdout, "0 failures\n")
+            self.assertEqual(self.record(f"{program} signals 200").stdout,
+                             "200 handled, 200 interrupted\n")
+
+    def test_a_kernel_without_scheduler_statistics_still_gives_shares(self):
+        self.install("burner.c")
+        done = self.board.run("sh -c 'mount --bind /dev/null /proc/$$/schedstat; "
+                              "exec piprof run --sampler ptrace -- burner 600'")
+        self.assertIn("steps of 10 ms", done.stderr)
+        self.assertGreater(share(self.report(self.fetch()), function="burn"), 60)
+        self.assertAlmostEqual(self.info(self.fetch())["samples"], 600, delta=100)
+
+    def test_a_setuid_program_is_said_to_lose_its_rights(self):
+        self.board.run(f"cp {self.install('burner.c')} /tmp/mighty; chmod u+s /tmp/mighty")
+        self.assertIn("mighty is setuid", self.record("/tmp/mighty 1").stderr)
