@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "device/sampler/packed_name.h"
 #include "symbols/text/symbol_line.h"
 #include "symbols/text/symbol_name.h"
 
@@ -14,8 +15,9 @@ enum {
     LINES_BEFORE_TEXT = 4096, /* per-CPU variables come first on x86 */
 };
 
-/* Takes symbols in address order. Each function is stored as the gap before it, its size, the
- * length that its name shares with the one before, and the rest of the name. */
+/* Takes symbols in address order. Each function is stored as the length that its name shares with
+ * the one before, flagged when the gap before the function follows; its size; and the rest of the
+ * name. */
 struct packer {
     struct kallsyms *table;
     bool in_module;
@@ -79,10 +81,12 @@ static void end_function(struct packer *packer, uint64_t end)
     }
     while (function->name[shared] && function->name[shared] == previous->name[shared])
         shared++;
-    buffer_put_varint(&packer->block, function->start - previous->start - previous->size);
+    const uint64_t gap = function->start - previous->start - previous->size;
+    buffer_put_varint(&packer->block, shared << 1 | (gap != 0));
+    if (gap != 0)
+        buffer_put_varint(&packer->block, gap);
     buffer_put_varint(&packer->block, end - function->start);
-    buffer_put_varint(&packer->block, shared);
-    buffer_put_counted(&packer->block, function->name + shared, strlen(function->name + shared));
+    packed_name_put(&packer->block, function->name + shared);
 
     previous->start = function->start;
     previous->size = end - function->start;
@@ -152,16 +156,21 @@ void kallsyms_init(struct kallsyms *table, FILE *listing)
     struct packer packer = { .table = table };
     struct module_symbols modules = { 0 };
     char line[LINE_BYTES];
+    bool is_freed = false;
 
     while (fgets(line, sizeof line, listing)) {
         struct symbol_line symbol;
         if (!symbol_line_parse_nm(line, &symbol) || symbol.address == 0 ||
             symbol_name_is_marker(symbol.name))
             continue;
+        /* The code that starts the kernel is gone by now. */
+        if (symbol.name[0] == '_' &&
+            strcmp(symbol.name, is_freed ? "_einittext" : "_sinittext") == 0)
+            is_freed = !is_freed;
         if (symbol.module)
             keep_module_symbol(&modules, &symbol);
         else
-            pack(&packer, symbol.address, function_name(&symbol));
+            pack(&packer, symbol.address, is_freed ? "" : function_name(&symbol));
     }
     finish(&packer);
 
@@ -190,14 +199,13 @@ static bool find_in_block(const struct kallsyms_block *block, uint64_t address,
     out->start = block->start;
     out->size = 0;
     while (in.left > 0 && address - out->start >= out->size) {
-        out->start += out->size + cursor_varint(&in);
+        const size_t flagged = (size_t)cursor_varint(&in);
+        const size_t shared = flagged >> 1;
+        out->start += out->size + (flagged & 1 ? cursor_varint(&in) : 0);
         out->size = cursor_varint(&in);
-        const size_t shared = (size_t)cursor_varint(&in);
-        const struct cursor rest = cursor_counted(&in);
+        packed_name_take(&in, out->name + shared, sizeof out->name - shared);
         if (out->start > address || in.failed)
             return false;
-        memcpy(out->name + shared, rest.at, rest.left);
-        out->name[shared + rest.left] = '\0';
     }
     return address - out->start < out->size;
 }

@@ -65,8 +65,11 @@ static void *read_names(void *argument)
 {
     struct kernel_code *code = argument;
     FILE *listing = fopen(listing_path, "re");
+    char page[4096];
 
     if (listing) {
+        /* The kernel gives a page at a time, while stdio would ask /proc for a quarter of that. */
+        setvbuf(listing, page, _IOFBF, sizeof page);
         kallsyms_init(&code->names, listing);
         fclose(listing);
     }

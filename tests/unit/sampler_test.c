@@ -10,6 +10,7 @@
 
 #include "device/sampler/address_space.h"
 #include "device/sampler/kallsyms.h"
+#include "device/sampler/packed_name.h"
 #include "device/sampler/perf_ring.h"
 #include "device/sampler/procfs.h"
 
@@ -140,6 +141,10 @@ static void kernel_and_module_names_end_where_they_should(void **state)
                   "ffffffff81000100 T __pfx_start_kernel\n"
                   "ffffffff81000110 T start_kernel\n"
                   "ffffffff81000200 T _etext\n"
+                  "ffffffff81800000 T _sinittext\n"
+                  "ffffffff81800010 t boot_only\n"
+                  "ffffffff81800100 T _einittext\n"
+                  "ffffffff81900000 T LZ4_x86$.cold.12\n"
                   "ffffffff82000000 D jiffies\n"
                   "ffffffffc0100080 t late\t[wifi]\n"
                   "ffffffffc0100000 t $x\t[wifi]\n"
@@ -159,6 +164,8 @@ static void kernel_and_module_names_end_where_they_should(void **state)
     assert_string_equal(name_at(&table, 0xffffffff81000100, false), "(none)");
     assert_string_equal(name_at(&table, 0xffffffff81000110, false), "start_kernel");
     assert_string_equal(name_at(&table, 0xffffffff81000200, false), "(none)");
+    assert_string_equal(name_at(&table, 0xffffffff81800010, false), "(none)");
+    assert_string_equal(name_at(&table, 0xffffffff81900000, false), "LZ4_x86$.cold.12");
     assert_string_equal(name_at(&table, 0xffffffffc0100000, false), "(none)");
     assert_string_equal(name_at(&table, 0xffffffffc0100000, true), "early");
     assert_string_equal(name_at(&table, 0xffffffffc01000ff, true), "late");
@@ -166,6 +173,30 @@ static void kernel_and_module_names_end_where_they_should(void **state)
     assert_string_equal(name_at(&table, 0xffffffffc000003f, true), "play");
     assert_string_equal(name_at(&table, 0xffffffffc0000040, true), "(none)");
     kallsyms_deinit(&table);
+}
+
+static void names_of_every_length_and_byte_survive_packing(void **state)
+{
+    char name[256] = "";
+    char copy[sizeof name];
+
+    (void)state;
+    for (size_t length = 0; length < sizeof name; length++) {
+        struct buffer packed = { 0 };
+        packed_name_put(&packed, name);
+        struct cursor in = cursor_over(packed.bytes, packed.size);
+        packed_name_take(&in, copy, length + 1);
+        assert_string_equal(copy, name);
+        assert_true(in.left == 0 && !in.failed);
+
+        in = cursor_over(packed.bytes, packed.size);
+        packed_name_take(&in, copy, length);
+        assert_true(in.failed);
+        buffer_deinit(&packed);
+        name[length] = (char)('a' + length);
+        if (name[length] == '\0')
+            name[length] = '_';
+    }
 }
 
 static void hidden_kernel_addresses_name_nothing(void **state)
@@ -192,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_full_queue_keeps_samples_and_sheds_their_stacks),
         cmocka_unit_test(a_new_mapping_covers_only_its_own_range),
         cmocka_unit_test(kernel_and_module_names_end_where_they_should),
+        cmocka_unit_test(names_of_every_length_and_byte_survive_packing),
         cmocka_unit_test(hidden_kernel_addresses_name_nothing),
     };
 
