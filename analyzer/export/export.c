@@ -9,8 +9,7 @@ static const struct export_format formats[] = {
     { "folded", ".folded", "a line for each stack, for flame graph tools", false, export_folded },
     { "pprof", ".pb.gz", "for pprof, Pyroscope and Parca", true, export_pprof },
     { "speedscope", ".speedscope.json", "for speedscope", false, export_speedscope },
-    { "trace", ".trace.json", "Chrome trace JSON with counters and marks, for Perfetto", false,
-      export_trace },
+    { "trace", ".trace.json", "for Perfetto, with counters and marks", false, export_trace },
     { "callgrind", ".callgrind", "for KCachegrind", false, export_callgrind },
     { "svg", ".svg", "a flame graph that a browser can zoom and search", false, export_svg },
 };

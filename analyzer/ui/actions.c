@@ -33,7 +33,7 @@ static const struct binding timeline[] = {
     { ACTION_CURSOR_LATER, { TERM_KEY_RIGHT, '.' }, NULL, "Move the time cursor right" },
     { ACTION_CURSOR_MUCH_EARLIER, { '<' }, NULL, "Move it far left" },
     { ACTION_CURSOR_MUCH_LATER, { '>' }, NULL, "Move it far right" },
-    { ACTION_SELECT_FROM, { '[' }, "] Select", "Start the selection at the cursor (or drag)" },
+    { ACTION_SELECT_FROM, { '[' }, "] Time", "Start the selection at the cursor (or drag)" },
     { ACTION_SELECT_TO, { ']' }, NULL, "End the selection at the cursor" },
     { ACTION_EXTEND_EARLIER, { TERM_KEY_SHIFT_LEFT }, NULL, "Select leftwards from the cursor" },
     { ACTION_EXTEND_LATER, { TERM_KEY_SHIFT_RIGHT }, NULL, "Select rightwards from the cursor" },

@@ -9,7 +9,8 @@
 #include "base/text.h"
 
 enum {
-    TEXT_BOX_WIDTH = 110
+    TEXT_BOX_WIDTH = 110,
+    NUMBERED_ITEMS = 10, /* 1 to 9, then 0 */
 };
 
 int draw_wrapped(struct area area, int skipped_rows, struct term_style style, const char *text)
@@ -167,7 +168,8 @@ static void draw_menu(struct ui *ui, struct menu *menu)
         const struct term_style style = { .reverse = current };
         term_fill(row, inside.column, inside.width, style, " ");
         term_format(row, inside.column, inside.width, style, "%c%c %s", current ? '>' : ' ',
-                    i < 9 ? '1' + i : ' ', menu->items[i].label);
+                    i < NUMBERED_ITEMS ? '0' + (i + 1) % NUMBERED_ITEMS : ' ',
+                    menu->items[i].label);
         if (menu->items[i].note)
             term_text(row, inside.column + label_width + 5, inside.width - label_width - 5,
                       current ? style : TERM_STYLE(.colour = TERM_MUTED), menu->items[i].note);
@@ -217,8 +219,9 @@ int dialog_menu(struct ui *ui, const char *title, const struct menu_item *items,
         const enum action action = action_for_key(NULL, 0, event.key);
         if (event.key == TERM_KEY_ENTER)
             return menu.cursor;
-        if (event.key >= '1' && event.key <= '9' && event.key - '1' < count)
-            return (int)event.key - '1';
+        const uint32_t numbered = event.key == '0' ? NUMBERED_ITEMS - 1 : event.key - '1';
+        if (numbered < MIN_OF(count, NUMBERED_ITEMS))
+            return (int)numbered;
         if (action == ACTION_BACK || action == ACTION_CLOSE)
             break;
         menu.cursor += distance_of(action, menu.inside.height, menu.count);

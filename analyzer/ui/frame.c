@@ -346,7 +346,7 @@ static void draw_status(const struct ui *ui, int row)
 static void write_key(struct ui *ui, struct pen *pen, uint32_t key, const char *hint)
 {
     const struct view_ops *ops = ui->current->ops;
-    /* A hint that starts with a key of its own, as "] Select" does, names a pair. */
+    /* A hint that starts with a key of its own, as "] Time" does, names a pair. */
     const bool pair = hint[1] == ' ';
     char name[32];
 

@@ -133,6 +133,13 @@ static struct quantity_text load_text(enum measure measure, double load)
     return out;
 }
 
+static double top_of(const struct ui *ui, const struct timeline *timeline)
+{
+    const double top = plot_round_up(timeline->peak);
+
+    return ui->scope.base.measure == MEASURE_CPU ? fmin(top, 1) : top;
+}
+
 static void draw_lane(struct ui *ui, struct area area, const struct load_plot *plot, size_t lane)
 {
     for (size_t column = 0; column < plot->all->columns; column++) {
@@ -152,7 +159,7 @@ static void draw_load_caption(const struct ui *ui, int row, const struct timelin
 {
     static const char *const titles[MEASURE_COUNT] = {
         [MEASURE_CPU] = "CPU load",
-        [MEASURE_OFF_CPU] = "Threads waiting",
+        [MEASURE_OFF_CPU] = "Waits in progress",
         [MEASURE_HEAP] = "Bytes allocated a second",
     };
     unsigned flags = 0;
@@ -161,6 +168,10 @@ static void draw_load_caption(const struct ui *ui, int row, const struct timelin
     text_format(text, sizeof text, "%s%s", titles[ui->scope.base.measure], layers);
     if (lanes_shown < timeline->lanes)
         text_append(text, sizeof text, " on %zu of %zu CPUs", lanes_shown, timeline->lanes);
+    /* The gutter names the CPUs, and has no room for their scale. */
+    if (ui->graph.per_cpu)
+        text_append(text, sizeof text, ", 0 to %s",
+                    load_text(ui->scope.base.measure, top_of(ui, timeline)).text);
     int column = plot_caption(ui, row, 1, TERM_DEFAULT, text);
     if (part)
         column = plot_caption(ui, row, column, TERM_SERIES + 1,
@@ -179,9 +190,7 @@ static size_t draw_load(struct ui *ui, struct area area, struct load_plot plot, 
     const enum measure measure = ui->scope.base.measure;
     const size_t lanes = MIN_OF(plot.all->lanes, (size_t)MAX_OF(area.height, 0));
 
-    plot.top = plot_round_up(plot.all->peak);
-    if (measure == MEASURE_CPU)
-        plot.top = per_cpu ? 1 : fmin(plot.top, 1);
+    plot.top = top_of(ui, plot.all);
     for (size_t lane = 0; lane < lanes; lane++) {
         const struct area strip = area_take_top(&area, area.height / (int)(lanes - lane));
         struct quantity_text top = load_text(measure, plot.top);
@@ -214,6 +223,9 @@ void graph_draw_rows(struct ui *ui, struct area area, enum key key, const struct
 
 void graph_draw_function(struct ui *ui, struct area area, uint32_t function)
 {
+    if (function == ID_IDLE) /* it is the room above the load */
+        function = ID_NONE;
+
     const struct legend none = { 0 };
     const bool per_cpu = ui->graph.per_cpu;
     const struct load_plot plot = {

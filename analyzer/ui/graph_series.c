@@ -38,12 +38,14 @@ static struct scale scale_of(const double *values, size_t count, bool bytes)
     }
     if (low > high)
         return (struct scale){ 0, 1 };
-    if (high > low && (low < 0 || high - low < high / 5))
-        return (struct scale){ low - (high - low) / 8, high };
+    const double unit = bytes && high >= 1 ? pow(1024, floor(log2(high) / 10)) : 1;
+    if (high > low && (low < 0 || high - low < high / 5)) {
+        const double step = pow(10, floor(log10((high - low) / unit))) * unit;
+        return (struct scale){ (ceil(low / step) - 1) * step, ceil(high / step) * step };
+    }
     if (low < 0)
         return (struct scale){ 2 * low, 0 };
 
-    const double unit = bytes && high >= 1 ? pow(1024, floor(log2(high) / 10)) : 1;
     return (struct scale){ 0, plot_round_up(high / unit) * unit };
 }
 
@@ -75,6 +77,16 @@ static void draw_values(struct ui *ui, struct area area, const struct series_gra
     }
 }
 
+static void append_mean(char *label, size_t size, const struct ui *ui,
+                        const struct series_graph *graph)
+{
+    const struct time_range selected = axis_selected(ui);
+    const double mean = series_summarise(graph->series[0], selected.from_ns, selected.to_ns).mean;
+
+    if (!isnan(mean))
+        text_append(label, size, ", mean %s", value_text(mean, graph->bytes).text);
+}
+
 void graph_draw_series(struct ui *ui, struct area area, const struct series_graph *graph)
 {
     const struct time_range visible = axis_visible(ui);
@@ -96,6 +108,8 @@ void graph_draw_series(struct ui *ui, struct area area, const struct series_grap
                   graph->labels[i] ? graph->labels[i] : graph->series[i]->unit);
         if (cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
             text_append(label, sizeof label, " %s", value_text(own[cursor], graph->bytes).text);
+        else if (graph->count == 1)
+            append_mean(label, sizeof label, ui, graph);
         column = plot_caption(ui, row, column, colour_of(graph, i), label);
     }
     draw_values(ui, area_take_top(&area, area.height - strip_rows), graph, values);

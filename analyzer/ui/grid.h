@@ -19,6 +19,7 @@ enum {
 struct row_look {
     struct term_style style;
     bool checked;
+    bool no_check_box;
     uint8_t colour;     /* of the swatch and the bar */
     double bar;         /* 0..1 */
     int indent;         /* of the name */

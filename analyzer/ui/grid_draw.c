@@ -239,7 +239,7 @@ static void draw_row(const struct grid *grid, size_t position, const struct row_
     if (drawing->current)
         term_text(drawing->row, grid->body.column, 1, look.style, ">");
     if (grid->style.check_boxes) {
-        if (!is_rest)
+        if (!is_rest && !look.no_check_box)
             term_text(drawing->row, column, 3, look.style, look.checked ? "[x]" : "[ ]");
         column += CHECK_BOX_WIDTH;
     }

@@ -89,6 +89,16 @@ static void show_first_warning(void *context, const char *text)
     ui->message_is_brief = true;
 }
 
+/* For someone who has read no manual. */
+static void show_first_steps(struct ui *ui)
+{
+    size_t events = 0;
+
+    profile_events(ui->profile, &events);
+    ui_say(ui, "%s, 3 lists what ran, and a opens its source.",
+           events > 0 ? "m selects the time after an event" : "Drag or [ and ] select a time");
+}
+
 void ui_adopt(struct ui *ui, struct profile *profile)
 {
     const bool first = ui->profile == ui->options->profile && !ui->options->live;
@@ -106,4 +116,6 @@ void ui_adopt(struct ui *ui, struct profile *profile)
     ui_invalidate(ui);
     ui->message[0] = '\0';
     profile_warnings(profile, show_first_warning, ui);
+    if (!*ui->message && first)
+        show_first_steps(ui);
 }

@@ -71,10 +71,14 @@ static void draw_cell(int row, int column, struct blend blend, bool selected, bo
     const char *glyph = term_bar_up(steps);
     const bool can_split = term_is_utf8() && term_colours() > 0 &&
                            (term_colours() == 256 || blend.upper != TERM_MUTED);
+    /* Dimming keeps the graph's shape, which the faint block rounds to whole cells. */
+    const bool dims = !selected && term_is_utf8() && term_colours() == 256;
 
-    if (steps == 0 || (!selected && !lowest && steps < TERM_BAR_STEPS / 2))
+    if (steps == 0 || (!selected && !dims && !lowest && steps < TERM_BAR_STEPS / 2))
         return;
-    if (!selected && steps >= TERM_BAR_STEPS / 2) {
+    if (dims) {
+        style.dim = true;
+    } else if (!selected && steps >= TERM_BAR_STEPS / 2) {
         glyph = faint_block();
     } else if (!selected) {
         style.colour = TERM_MUTED;

@@ -242,7 +242,7 @@ static void describe(const struct view *view, char *out, size_t size)
     if (*view->ui->search)
         text_append(out, size, "%.1f%% match   ", amount_percent(matched_amount(view), all));
     text_append(out, size, "%.1f%%", amount_percent(node->total, all));
-    if (!state->inverted)
+    if (!state->inverted && cursor != 0)
         text_append(out, size, " (%.1f%% self)", amount_percent(node->self, all));
     if (measure == MEASURE_CPU)
         text_append(out, size, "  %s samples", quantity_count(node->total.samples).text);

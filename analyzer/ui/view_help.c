@@ -23,6 +23,16 @@ static void add_bindings(struct view *view, const struct binding *bindings,
     }
 }
 
+static void add_first_steps(struct view *view)
+{
+    document_heading(view, "From a slow moment to its source line");
+    document_line(view, TERM_DEFAULT, "m", "Select from one key press or mark to the next");
+    document_line(view, TERM_DEFAULT, "[ Right ]",
+                  "Or select any time; so does a drag in the graph");
+    document_line(view, TERM_DEFAULT, "3 a",
+                  "List the functions that ran then, and open the source");
+}
+
 static void add_views(struct view *view)
 {
     document_heading(view, "Views (v goes through the pages of each)");
@@ -72,6 +82,7 @@ static bool refresh(struct view *view)
     const struct view_ops *from = view->opener->ops;
 
     document_begin(view, KEYS_WIDTH);
+    add_first_steps(view);
     if (from->bindings) {
         document_heading(view, from->title);
         add_bindings(view, from->bindings, NULL);

@@ -99,6 +99,14 @@ static bool list_folder(struct list_state *state)
     return made;
 }
 
+/* Without the trace that every recording has, unless it is alone. */
+static const char *telling_traces(const char *traces)
+{
+    static const char always[] = "address,";
+
+    return text_starts_with(traces, always) ? traces + strlen(always) : traces;
+}
+
 static void add_row(struct table *table, const struct entry *entry, size_t index)
 {
     const struct summary *summary = &entry->summary;
@@ -118,7 +126,7 @@ static void add_row(struct table *table, const struct entry *entry, size_t index
     table_put_format(table, "%s%s", quantity_clock(summary->duration_ns).text,
                      summary->complete ? "" : " cut");
     table_put_text(table, summary->device);
-    table_put_text(table, summary->traces);
+    table_put_text(table, telling_traces(summary->traces));
     table_put_unsigned(table, summary->file_bytes);
     table_put_unsigned(table, summary->samples);
     table_put_text(table, summary->arch);
@@ -132,7 +140,22 @@ static struct row_look look(const void *context, uint64_t tag)
     const uint8_t colour = entry->problem ? TERM_MUTED : TERM_DEFAULT;
 
     return (struct row_look){ .checked = entry->checked,
+                              .no_check_box = entry->is_folder,
                               .style = { .colour = entry->is_folder ? TERM_ACCENT : colour } };
+}
+
+/* The newest recording is often the one that is to be compared, and no baseline for itself. */
+static void pass_over_open_recording(struct view *view)
+{
+    const struct list_state *state = view->state;
+    const struct profile *profile = view->ui->profile;
+    const struct entry *entries = state->entries.items;
+
+    if (profile_recording_count(profile) > 0 && view->grid.shown.count > 1 &&
+        !entries[grid_tag_at(&view->grid, 1)].is_folder &&
+        strcmp(text_file_name(entries[grid_tag_at(&view->grid, 0)].path),
+               text_file_name(profile_recording(profile, 0)->path)) == 0)
+        grid_go_to(&view->grid, 1);
 }
 
 static bool refresh(struct view *view)
@@ -153,7 +176,11 @@ static bool refresh(struct view *view)
     table_add_columns(table, columns, COUNT_OF(columns));
     for (size_t i = 0; i < state->entries.count; i++)
         add_row(table, &state->entries.items[i], i);
-    return grid_end(&view->grid);
+    if (!grid_end(&view->grid))
+        return false;
+    if (view->ui->choosing_baseline && !view->grid.moved)
+        pass_over_open_recording(view);
+    return true;
 }
 
 static void enter(struct view *view)

@@ -111,7 +111,7 @@ static short pair_of(struct term_style style)
 static void use_style(struct term_style style)
 {
     const attr_t attributes = (style.bold ? A_BOLD : 0) | (style.reverse ? A_REVERSE : 0) |
-                              (style.underline ? A_UNDERLINE : 0);
+                              (style.underline ? A_UNDERLINE : 0) | (style.dim ? A_DIM : 0);
 
     wattr_set(stdscr, attributes, pair_of(style), NULL);
 }

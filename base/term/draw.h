@@ -43,6 +43,7 @@ struct term_style {
     bool bold;
     bool reverse;
     bool underline;
+    bool dim; /* not every terminal shows it */
 };
 
 #define TERM_PLAIN ((struct term_style){ 0 })

@@ -148,7 +148,7 @@ class Timeline(AnalyzerCase):
         screen = Analyzer(self, self.scene(), "--thread", "encoder", columns=89, lines=24)
         screen.expect(" 0│" + " " * 20 + "█" * 20 + "\n")
         screen.press("c")
-        screen.expect("CPU 0│", "CPU 1│")
+        screen.expect("CPU 0│", "CPU 1│", "by thread, 0 to ")
         screen.answer("r", "1.010 1.020")
         screen.press("z")
         # The encoder runs for the first 15 ms of every 20.
@@ -227,7 +227,7 @@ class Calls(AnalyzerCase):
     def test_off_cpu_time(self):
         screen = Analyzer(self, self.scene())
         screen.press("w")
-        screen.expect("[off-cpu]", "Threads waiting")
+        screen.expect("[off-cpu]", "Waits in progress")
         screen.expect_rows(["80.0%", "encoder", "1", "1.000"], ["20.0%", "screen", "1", "0.250"])
 
 
@@ -246,6 +246,9 @@ class Traces(AnalyzerCase):
                                          ("mean_mw", "min_mw", "max_mw"))])
         screen.press("m")
         screen.expect_rows(["battery", "2000", "2000", "2000"])
+        screen.press("Escape")
+        screen.expect("mW, mean 800")
+        screen.press("m")
         screen.press("v")
         screen.expect("An estimate", *(percent(row["percent"]) for row in self.report(
             "phone.dat", "--view", "energy", "--from", "1", "--to", "2")))
@@ -278,6 +281,7 @@ class Traces(AnalyzerCase):
     def test_empty_views_name_the_option_that_fills_them(self):
         recording = self.record(workload("demo.c"), "10")
         screen = Analyzer(self, recording)
+        screen.expect("3 lists what ran")
         for key, option in [("4", "--calls"), ("6", "--memory"), ("5", "--calls"),
                             ("7", "--power"), ("8", "--buttons"), ("0", "Press b")]:
             screen.press(key)
@@ -323,7 +327,7 @@ class Files(AnalyzerCase):
         screen = Analyzer(self, self.scene("after.dat", slower=True))
         self.scene("before.dat")
         screen.press("0", "b")
-        screen.go_to("before")
+        screen.expect_cursor("before.dat")
         screen.press("Enter")
         rows = json.loads(self.piview("diff", "before.dat", "after.dat", "--format", "json").stdout)
         for name, verdict in [("blur", "grew"), ("draw", "noise")]:
