@@ -48,6 +48,8 @@ extern const struct trace_ops priority_trace;
 extern const struct trace_ops memory_trace;
 extern const struct trace_ops power_trace;
 extern const struct trace_ops buttons_trace;
+extern const struct trace_ops counters_trace;
+extern const struct trace_ops log_trace;
 
 /* Zeroed state for a trace's `open`; NULL with `fatal` and `err` set when memory runs out. */
 void *trace_allocate(size_t size, bool *fatal, struct error *err);

@@ -16,7 +16,7 @@ enum {
 };
 
 static const struct trace_ops *const table[] = {
-    &priority_trace, &memory_trace, &power_trace, &buttons_trace, NULL,
+    &priority_trace, &memory_trace, &power_trace, &buttons_trace, &counters_trace, &log_trace, NULL,
 };
 
 struct open_trace {
