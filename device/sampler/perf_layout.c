@@ -237,9 +237,14 @@ static void take_user_stack(struct cursor *in, struct perf_decoded *out)
 static void take_sample(const struct perf_layout *layout, enum perf_stream stream, uint16_t misc,
                         struct cursor *in, struct perf_decoded *out)
 {
+    const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    const uint64_t address = take_u64(in);
+    /* An address in a virtual machine would be given the name of the host's code at that place. */
+    const bool is_ours = mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_KERNEL;
+
     out->event.kind = stream == STREAM_WAITS ? EVENT_WAIT_STACK : EVENT_SAMPLE;
-    out->event.sample.address = take_u64(in);
-    out->event.sample.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    out->event.sample.address = is_ours ? address : 0;
+    out->event.sample.kernel = mode != PERF_RECORD_MISC_USER;
     take_stamp(layout, in, out);
     if (!perf_layout_has_stacks(layout, stream))
         return;

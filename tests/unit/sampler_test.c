@@ -11,6 +11,7 @@
 #include "device/sampler/address_space.h"
 #include "device/sampler/kallsyms.h"
 #include "device/sampler/packed_name.h"
+#include "device/sampler/perf_layout.h"
 #include "device/sampler/perf_ring.h"
 #include "device/sampler/procfs.h"
 
@@ -40,6 +41,23 @@ static void a_record_is_joined_where_the_ring_and_its_counter_wrap(void **state)
     perf_ring_release(&ring, header.size);
     assert_int_equal(control.data_tail, 8);
     assert_false(perf_ring_peek(&ring, &header));
+}
+
+static void a_guests_address_is_not_taken_for_the_hosts(void **state)
+{
+    const struct perf_layout layout = { .kernel = true };
+    struct {
+        struct perf_event_header header;
+        uint64_t address, task, time_ns;
+    } record = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, sizeof record }, 0x8100, 0, 5 };
+    struct perf_decoded decoded;
+
+    (void)state;
+    assert_true(perf_layout_decode(&layout, STREAM_SAMPLES, (const uint8_t *)&record, &decoded));
+    assert_int_equal(decoded.event.sample.address, 0x8100);
+    record.header.misc = PERF_RECORD_MISC_GUEST_KERNEL;
+    assert_true(perf_layout_decode(&layout, STREAM_SAMPLES, (const uint8_t *)&record, &decoded));
+    assert_int_equal(decoded.event.sample.address, 0);
 }
 
 static void cpu_lists_may_have_gaps(void **state)
@@ -219,6 +237,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rings_are_whole_pages_of_any_size),
         cmocka_unit_test(a_record_is_joined_where_the_ring_and_its_counter_wrap),
+        cmocka_unit_test(a_guests_address_is_not_taken_for_the_hosts),
         cmocka_unit_test(cpu_lists_may_have_gaps),
         cmocka_unit_test(a_full_queue_keeps_samples_and_sheds_their_stacks),
         cmocka_unit_test(a_new_mapping_covers_only_its_own_range),
