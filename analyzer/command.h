@@ -52,6 +52,7 @@ struct command {
 
 extern const struct command command_open, command_report, command_info, command_export;
 extern const struct command command_diff, command_dump, command_mksym, command_pack;
+extern const struct command command_receive;
 
 /* The last value given for an option, "" for one that takes none, or NULL when it was not given. */
 const char *invocation_value(const struct invocation *invocation, const char *name);

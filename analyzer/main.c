@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
     &command_info,
     &command_export,
     &command_diff,
+    &command_receive,
     &command_mksym,
     &command_pack,
     &command_dump,

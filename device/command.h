@@ -36,6 +36,8 @@ extern const struct command command_start;
 extern const struct command command_stop;
 extern const struct command command_status;
 extern const struct command command_mark;
+extern const struct command command_snapshot;
+extern const struct command command_send;
 extern const struct command command_set;
 extern const struct command command_settings;
 

@@ -1,4 +1,4 @@
-/* The commands that speak to a running recording: stop, status and mark. */
+/* The commands that speak to a running recording: stop, status, mark and snapshot. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -50,6 +50,8 @@ static void print_json(struct status *status)
         printf(", \"recorder_pid\": %" PRIu64, status->engine_pid);
     else
         printf(", \"recorder_pid\": null");
+    print_json_text("port", status->port);
+    printf(", \"snapshots\": %" PRIu64, status->snapshot.count);
     print_json_text("target", status->target);
     print_json_text("sampler", status->sampler);
     print_json_text("reason", status->reason);
@@ -80,7 +82,11 @@ static void print_text(struct status *status)
     print_line("reason:", status->reason);
     print_line("target:", status->target);
     print_line("file:", status->file);
-    if (status->file[0]) {
+    print_line("port:", status->port);
+    if (status->keep_ns > 0)
+        printf("%-9s the last %g s; snapshots so far: %" PRIu64 "\n",
+               "keeping:", (double)status->keep_ns / NS_PER_S, status->snapshot.count);
+    if (status->elapsed_ns > 0) {
         printf("%-9s %s\n", "time:", quantity_clock(status->elapsed_ns).text);
         printf("%-9s %s (%s lost)\n", "samples:", quantity_count(status->samples).text,
                quantity_count(status->lost_samples).text);
@@ -117,6 +123,16 @@ static int mark(struct invocation *invocation)
     return control_mark(text, &err) < 0 ? message_fail(STATUS_FAILED, &err) : STATUS_DONE;
 }
 
+static int snapshot(struct invocation *invocation)
+{
+    struct error err;
+
+    (void)invocation;
+    if (control_snapshot_all(summary_snapshot, &err) < 0)
+        return message_fail(STATUS_FAILED, &err);
+    return STATUS_DONE;
+}
+
 const struct command command_stop = {
     .name = "stop",
     .usage = "",
@@ -141,4 +157,11 @@ const struct command command_mark = {
     .most_words = SIZE_MAX,
     .words_end_options = true,
     .run = mark,
+};
+
+const struct command command_snapshot = {
+    .name = "snapshot",
+    .usage = "",
+    .summary = "Write what the flight recorder (--keep) holds; it goes on recording",
+    .run = snapshot,
 };

@@ -6,12 +6,14 @@
 #include "device/command.h"
 #include "device/engine/control.h"
 #include "device/engine/engine.h"
+#include "device/engine/snapshot_wishes.h"
 #include "device/summary.h"
 
 struct progress {
     bool announces_start;
     uint64_t state;
     size_t notices_told;
+    uint64_t snapshots_told;
 };
 
 static void tell(void *context, const struct status *status)
@@ -21,9 +23,12 @@ static void tell(void *context, const struct status *status)
     summary_warn(status, &progress->notices_told);
     if (status->state == STATE_FINISHED)
         summary_finished(status);
+    else if (status->snapshot.count != progress->snapshots_told)
+        summary_snapshot(status);
     else if (status->state != progress->state && progress->announces_start)
         summary_begun(status, "end it with Ctrl-C or 'piprof stop'");
     progress->state = status->state;
+    progress->snapshots_told = status->snapshot.count;
 }
 
 static int record_here(const struct settings *settings, char *const *command)
@@ -38,6 +43,10 @@ static int record_here(const struct settings *settings, char *const *command)
 
 static int run(struct invocation *invocation)
 {
+    struct error err;
+
+    if (snapshot_wishes_settle(&invocation->settings, &err) < 0)
+        return message_fail(STATUS_USAGE, &err);
     if (invocation->target_given) {
         message_print("run records its command; for --pid or --process, use 'piprof start'");
         return STATUS_USAGE;
@@ -53,6 +62,8 @@ static int start(struct invocation *invocation)
     struct error err;
     size_t notices_told = 0;
 
+    if (snapshot_wishes_settle(&invocation->settings, &err) < 0)
+        return message_fail(STATUS_USAGE, &err);
     if (invocation->flag_given)
         return record_here(&invocation->settings, NULL);
     if (control_start(&invocation->settings, &status, &err) < 0)

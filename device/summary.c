@@ -36,33 +36,55 @@ void summary_warn(const struct status *status, size_t *told)
     }
 }
 
+static const char *destination(const struct status *status)
+{
+    return status->port[0] ? status->port : short_path(status->file);
+}
+
 void summary_begun(const struct status *status, const char *how_to_stop)
 {
     if (status->state == STATE_INITIALIZING)
         message_print("%s; %s", status->reason, how_to_stop);
+    else if (status->keep_ns > 0)
+        message_print("keeping the last %g s of %s; 'piprof snapshot' writes them; %s",
+                      seconds(status->keep_ns), status->target, how_to_stop);
     else
-        message_print("recording %s to %s; %s", status->target, short_path(status->file),
-                      how_to_stop);
+        message_print("recording %s to %s; %s", status->target, destination(status), how_to_stop);
+}
+
+static void print_figures(const struct status *status, const struct snapshot_facts *facts)
+{
+    message_print("%s%s: %s samples in %.1f s, %s, %s lost", status->port[0] ? "sent to " : "",
+                  destination(status), quantity_count(facts->samples).text,
+                  seconds(facts->duration_ns), quantity_size(facts->bytes).text,
+                  quantity_count(facts->lost_samples).text);
+}
+
+void summary_snapshot(const struct status *status)
+{
+    print_figures(status, &status->snapshot);
 }
 
 void summary_finished(const struct status *status)
 {
-    const char *path = short_path(status->file);
+    const bool is_flight = status->keep_ns > 0;
+    const struct snapshot_facts whole = { .samples = status->samples,
+                                          .lost_samples = status->lost_samples,
+                                          .bytes = status->bytes,
+                                          .duration_ns = status->elapsed_ns };
     char command[2 * PATH_MAX] = "piview ";
 
-    if (!status->file[0]) {
+    if (is_flight ? status->snapshot.count == 0 : !destination(status)[0]) {
         message_print("nothing was recorded: %s",
                       status->failure[0] ? status->failure : "it ended before sampling began");
         return;
     }
-    message_print("%s: %s samples in %.1f s, %s, %s lost", path,
-                  quantity_count(status->samples).text, seconds(status->elapsed_ns),
-                  quantity_size(status->bytes).text, quantity_count(status->lost_samples).text);
-    if (status->target_cpu_ns > 0)
+    print_figures(status, is_flight ? &status->snapshot : &whole);
+    if (status->target_cpu_ns > 0 && !is_flight)
         message_print("CPU time: %.2f s used, %.2f s sampled", seconds(status->target_cpu_ns),
                       seconds(status->sampled_cpu_ns));
-    text_append_shell_word(command, sizeof command, path);
-    message_print("open it with: %s", command);
+    if (status->file[0] && text_append_shell_word(command, sizeof command, destination(status)))
+        message_print("open it with: %s", command);
     if (status->failure[0])
         message_print("%s", status->failure);
 }

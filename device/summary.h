@@ -9,6 +9,7 @@ void summary_warn(const struct status *status, size_t *told);
 /* What a recording that has begun, or waits to, is doing. */
 void summary_begun(const struct status *status, const char *how_to_stop);
 /* The file, samples, size, loss and the command that opens it; then the failure, if any. */
+void summary_snapshot(const struct status *status);
 void summary_finished(const struct status *status);
 
 #endif

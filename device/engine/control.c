@@ -66,8 +66,10 @@ static void load_last_status(int dir_fd, struct status *status)
         return;
     status->state = STATE_FINISHED;
     text_copy(status->reason, sizeof status->reason, "the recorder was killed");
-    text_copy(status->failure, sizeof status->failure,
-              "the recorder was killed; the file holds all but its last two seconds");
+    const char *left = status->port[0] ? "the receiver has what was sent"
+                                       : "the file holds all but its last two seconds";
+    text_format(status->failure, sizeof status->failure, "the recorder was killed; %s",
+                status->keep_ns > 0 ? "only the snapshots that it had written remain" : left);
 }
 
 /* Fails only without an answer; `running` tells a live status from the last engine's. */

@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "device/engine/control.h"
 #include "device/engine/engine.h"
+#include "device/engine/port_link.h"
 
 /* Only the first status goes back to the starter; the socket serves from then on. */
 static void report(void *context, const struct status *status)
@@ -26,7 +27,7 @@ static void report(void *context, const struct status *status)
     file_close(report_fd);
 }
 
-static void leave_terminal(int kept_fd)
+static void leave_terminal(int kept_fd, bool keeps_stdout)
 {
     sigset_t none;
 
@@ -38,6 +39,8 @@ static void leave_terminal(int kept_fd)
 
     const int null_fd = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fd == STDOUT_FILENO && keeps_stdout)
+            continue;
         if (null_fd < 0)
             close(fd);
         else
@@ -55,12 +58,13 @@ _Noreturn static void become_engine(const struct settings *settings, int pipe_fd
     struct status failed = { .state = STATE_FINISHED };
     struct error err;
 
+    port_link_keep_callers(settings->port);
     /* The second fork leaves no child for the starter to wait for, and no session leader that a
      * serial port could become the terminal of. */
     setsid();
     if (fork() != 0)
         _exit(STATUS_DONE);
-    leave_terminal(report_fd);
+    leave_terminal(report_fd, port_link_is_callers(settings->port));
 
     const int result = engine_run(&job, &err);
     if (result < 0) {

@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "device/engine/child.h"
 #include "device/engine/control_server.h"
+#include "device/engine/snapshot_wishes.h"
 #include "device/engine/stop_signals.h"
 #include "device/engine/stream.h"
 #include "device/sampler/sampler.h"
@@ -19,21 +20,30 @@
 
 /* Looking for a process takes at most a twentieth of the time. */
 #define SHORTEST_SEARCH_PAUSE_NS (20 * NS_PER_MS)
+/* One request to stop often comes as two signals, and must not cut the sending short. */
+#define SECOND_SIGNAL_AFTER_NS NS_PER_S
 enum {
-    SEARCH_PAUSE_FACTOR = 20
+    SEARCH_PAUSE_FACTOR = 20,
+    /* A flight recorder lets go of whole segments, so they are short beside what it keeps. */
+    SEGMENTS_PER_KEPT_TIME = 5,
 };
 
 struct engine {
     const struct engine_job *job;
     struct status status;
     size_t notices_told;
+    uint64_t snapshots_told;
     struct child child;
     struct target target;
     int signal_fd;
     struct control_server *control;
+    struct port *port; /* NULL when the recording goes to files */
     struct stream *stream;
+    struct route_news news;
+    struct snapshot_wishes wishes;
     struct sampler *sampler;
     uint64_t end_ns;
+    uint64_t stopped_ns; /* 0 until it is stopping */
     bool must_stop;
     bool was_interrupted;
 };
@@ -81,6 +91,7 @@ static void announce(struct engine *engine, enum engine_state state)
     engine->status.state = state;
     refresh_status(engine);
     engine->notices_told = strlen(engine->status.notices);
+    engine->snapshots_told = engine->status.snapshot.count;
     control_server_publish(engine->control, &engine->status);
     engine->job->tell(engine->job->context, &engine->status);
 }
@@ -104,6 +115,8 @@ static int put_record(void *context, const struct record *record, struct error *
     bool began_segment = false;
     const int result = stream_put(engine->stream, record, &began_segment, err);
 
+    if (record->type == RECORD_BUTTON)
+        snapshot_wishes_see_button(&engine->wishes, &record->button);
     if (began_segment)
         sampler_note_segment(engine->sampler);
     return result;
@@ -119,7 +132,8 @@ static int end_second(void *context, bool ends_segment, unsigned load_percent, s
         memmove(load, load + 1, --length);
     load[length] = (char)(1 + load_percent);
     control_server_mend(engine->control);
-    return stream_end_frame(engine->stream, ends_segment, err);
+    snapshot_wishes_see_load(&engine->wishes, load_percent);
+    return stream_end_second(engine->stream, ends_segment, err);
 }
 
 /* Requests */
@@ -133,6 +147,12 @@ static void serve(struct engine *engine, struct control_call *call)
         control_server_put_off(engine->control, call);
         return;
     }
+    if (call->verb == CONTROL_SNAPSHOT && engine->status.keep_ns > 0) {
+        if (engine->sampler && snapshot_wishes_add_caller(&engine->wishes, call))
+            return;
+        text_format(engine->status.refusal, sizeof engine->status.refusal,
+                    "the flight recorder holds nothing yet: it is %s", engine->status.reason);
+    }
     if (call->verb == CONTROL_MARK && is_sampling) {
         char *text = NULL;
         const uint64_t time_ns = strtoull(call->text, &text, 10);
@@ -142,6 +162,7 @@ static void serve(struct engine *engine, struct control_call *call)
     }
     refresh_status(engine);
     control_server_answer(call, &engine->status);
+    engine->status.refusal[0] = '\0';
 }
 
 /* Sleeps until there is work or `due_ns` has come, and sees to signals and requests. */
@@ -150,7 +171,7 @@ static void wait_for_work(struct engine *engine, uint64_t due_ns)
     int sampler_fds[SAMPLER_DESCRIPTORS] = { -1, -1 };
     struct control_call call;
 
-    if (engine->sampler)
+    if (engine->sampler && engine->stopped_ns == 0)
         sampler_descriptors(engine->sampler, sampler_fds);
 
     struct pollfd waits[] = {
@@ -165,6 +186,9 @@ static void wait_for_work(struct engine *engine, uint64_t due_ns)
     if (waits[0].revents && stop_signals_take(engine->signal_fd, engine->child.pid) != 0) {
         engine->was_interrupted = true;
         ask_to_stop(engine, "it was interrupted");
+        if (engine->port && engine->stopped_ns != 0 &&
+            clock_now_ns() > engine->stopped_ns + SECOND_SIGNAL_AFTER_NS)
+            port_abandon(engine->port);
     }
     if (waits[0].revents && engine->job->command && child_has_ended(&engine->child))
         ask_to_stop(engine, "the command ended");
@@ -225,8 +249,15 @@ static void raise_descriptor_limit(void)
 
 static int prepare(struct engine *engine, struct error *err)
 {
+    const struct settings *settings = engine->job->settings;
     char *const *command = engine->job->command;
 
+    /* First, so that the command's output keeps out of a port on standard output. */
+    if (settings->port[0]) {
+        engine->port = port_open(settings, err);
+        if (!engine->port)
+            return -1;
+    }
     if (command && child_init(&engine->child, command, err) < 0)
         return -1;
     raise_descriptor_limit();
@@ -237,15 +268,21 @@ static int prepare(struct engine *engine, struct error *err)
     engine->control = control_server_open(!command, err);
     if (!engine->control && !command)
         return -1;
-    engine->stream = stream_open(engine->job->settings, err);
+    engine->stream = stream_open(settings, engine->port, err);
     return engine->stream ? find_target(engine, err) : -1;
 }
 
 static int begin(struct engine *engine, struct error *err)
 {
     const struct settings *settings = engine->job->settings;
-    const struct sampler_output output = { .sink = { put_record, engine },
-                                           .end_second = end_second };
+    const uint64_t segment_s =
+        MIN_OF(settings->keep_ns / SEGMENTS_PER_KEPT_TIME / NS_PER_S, SAMPLER_SECONDS_PER_SEGMENT);
+    const struct sampler_output output = {
+        .sink = { put_record, engine },
+        .end_second = end_second,
+        .seconds_per_segment = settings->keep_ns > 0 ? (unsigned)MAX_OF(segment_s, 1) : 0,
+        .restates_always = settings->keep_ns > 0 || engine->port,
+    };
 
     engine->sampler = sampler_open(settings, &engine->target, &output, err);
     if (!engine->sampler)
@@ -264,18 +301,63 @@ static int begin(struct engine *engine, struct error *err)
 
 /* Sampling and stopping */
 
-static void check_for_end(struct engine *engine)
+static struct record_end end_record(const struct engine *engine, const char *reason)
 {
-    const struct error *failure = sampler_failure(engine->sampler);
+    const struct sampler_totals totals = sampler_totals(engine->sampler);
+
+    return (struct record_end){
+        .time_ns = totals.elapsed_ns,
+        .samples = totals.samples,
+        .target_cpu_ns = totals.target_cpu_ns,
+        .recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + totals.helper_cpu_ns,
+        .reason = reason,
+    };
+}
+
+static void take_news(struct engine *engine)
+{
+    const struct route_news *news = &engine->news;
+    struct status *status = &engine->status;
+
+    stream_work(engine->stream, &engine->news);
+    if (news->has_failed)
+        fail(engine, &news->failure);
+    if (news->warning.message[0])
+        sampler_warn(engine->sampler, news->warning.message);
+    if (news->is_writing || engine->wishes.served_callers == 0)
+        return;
+    refresh_status(engine);
+    text_copy(status->refusal, sizeof status->refusal, news->refusal.message);
+    snapshot_wishes_answer(&engine->wishes, status);
+    status->refusal[0] = '\0';
+}
+
+static void take_snapshot(struct engine *engine)
+{
+    const uint64_t time_ns = sampler_settle(engine->sampler);
+    struct record_end end = end_record(engine, engine->wishes.reason);
     struct error err;
 
-    if (failure)
-        fail(engine, failure);
-    if (stream_has_failed(engine->stream, &err))
+    end.time_ns = time_ns;
+    if (!sampler_failure(engine->sampler) && stream_snapshot(engine->stream, &end, &err) < 0) {
         fail(engine, &err);
+        return;
+    }
+    snapshot_wishes_begin(&engine->wishes);
+    take_news(engine);
+}
+
+static void check_for_end(struct engine *engine)
+{
+    take_news(engine);
+    if (engine->wishes.reason[0] && !engine->news.is_writing && !engine->news.is_full &&
+        !engine->must_stop)
+        take_snapshot(engine);
+    if (sampler_failure(engine->sampler))
+        fail(engine, sampler_failure(engine->sampler));
     if (clock_now_ns() >= engine->end_ns)
         ask_to_stop(engine, "its duration was over");
-    if (stream_is_full(engine->stream))
+    if (engine->news.is_full)
         ask_to_stop(engine, "it reached its size limit");
     if (sampler_target_has_ended(engine->sampler))
         ask_to_stop(engine, "the recorded processes ended");
@@ -285,12 +367,13 @@ static void sample(struct engine *engine)
 {
     announce(engine, STATE_SAMPLING);
     for (check_for_end(engine); !engine->must_stop; check_for_end(engine)) {
+        if (strlen(sampler_totals(engine->sampler).notices) != engine->notices_told ||
+            engine->news.snapshots != engine->snapshots_told)
+            announce(engine, STATE_SAMPLING);
         wait_for_work(engine, MIN_OF(sampler_due_ns(engine->sampler), engine->end_ns));
         if (engine->must_stop)
             break;
         sampler_work(engine->sampler, false);
-        if (strlen(sampler_totals(engine->sampler).notices) != engine->notices_told)
-            announce(engine, STATE_SAMPLING);
     }
 }
 
@@ -299,20 +382,21 @@ static void stop(struct engine *engine)
     struct error err;
 
     engine->status.state = STATE_STOPPING;
+    engine->stopped_ns = clock_now_ns();
     sampler_stop(engine->sampler);
     if (sampler_failure(engine->sampler))
         fail(engine, sampler_failure(engine->sampler));
 
-    const struct sampler_totals totals = sampler_totals(engine->sampler);
-    const struct record_end end = {
-        .time_ns = totals.elapsed_ns,
-        .samples = totals.samples,
-        .target_cpu_ns = totals.target_cpu_ns,
-        .recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + totals.helper_cpu_ns,
-        .reason = engine->status.reason,
-    };
-    if (stream_finish(engine->stream, &end, &err) < 0)
+    const struct record_end end = end_record(engine, engine->status.reason);
+    if (stream_end(engine->stream, &end, &err) < 0) {
         fail(engine, &err);
+        if (engine->port)
+            port_abandon(engine->port);
+        return;
+    }
+    /* A slow line takes a while, and meanwhile the status can be asked for. */
+    for (take_news(engine); !engine->news.is_over; take_news(engine))
+        wait_for_work(engine, TIME_NEVER);
 }
 
 /* A recording can end before its command does. A second signal ends the waiting as well. */
@@ -335,17 +419,21 @@ static void release(struct engine *engine)
 {
     sampler_close(engine->sampler);
     stream_close(engine->stream);
+    port_close(engine->port);
+    snapshot_wishes_deinit(&engine->wishes, engine->control);
     control_server_close(engine->control, &engine->status);
     child_deinit(&engine->child);
     target_deinit(&engine->target);
 }
 
-int engine_run(const struct engine_job *job, struct error *err)
+static int run_settled(const struct engine_job *job, struct error *err)
 {
     struct engine engine = { .job = job, .signal_fd = -1 };
 
     engine.status.state = STATE_INITIALIZING;
     engine.status.engine_pid = (uint64_t)getpid();
+    engine.status.keep_ns = job->settings->keep_ns;
+    snapshot_wishes_init(&engine.wishes, job->settings);
     describe_settings(&engine);
 
     int result = prepare(&engine, err);
@@ -372,4 +460,13 @@ int engine_run(const struct engine_job *job, struct error *err)
         result = wait_for_command(&engine);
     file_close(&engine.signal_fd);
     return result == 0 && engine.status.failure[0] ? STATUS_FAILED : result;
+}
+
+int engine_run(const struct engine_job *job, struct error *err)
+{
+    struct settings settings = *job->settings;
+    struct engine_job settled = *job;
+
+    settled.settings = &settings;
+    return snapshot_wishes_settle(&settings, err) < 0 ? -1 : run_settled(&settled, err);
 }

@@ -10,8 +10,8 @@ struct engine_job {
     /* The command to record, ending with NULL. Without one, this is the user's one engine, which
      * records what the settings name and obeys `piprof stop`. */
     char *const *command;
-    /* Told when it begins to wait for a process, when sampling begins, of each new warning, and
-     * when a recording that had begun or waited is finished. */
+    /* Told when it begins to wait for a process, when sampling begins, of each new warning or
+     * snapshot, and when a recording that had begun or waited is finished. */
     void (*tell)(void *context, const struct status *status);
     void *context;
 };

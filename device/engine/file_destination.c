@@ -1,11 +1,13 @@
 #include "device/engine/file_destination.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 static int explain(const struct recording_file *file, struct error *err)
 {
@@ -55,5 +57,14 @@ static int write_frames(void *context, const uint8_t *bytes, size_t size, struct
 
 struct destination file_destination(struct recording_file *file)
 {
-    return (struct destination){ write_frames, file };
+    return (struct destination){ .write = write_frames, .context = file };
+}
+
+void file_destination_path(const struct recording_file *file, const char *dir, char path[PATH_MAX])
+{
+    char folder[PATH_MAX];
+
+    if (!realpath(*dir ? dir : ".", folder) ||
+        !text_format(path, PATH_MAX, "%s%s%s", folder, folder[1] ? "/" : "", file->name))
+        text_copy(path, PATH_MAX, file->path);
 }

@@ -71,15 +71,16 @@ static void close_second(struct sampler *sampler)
 {
     struct journal *journal = &sampler->journal;
     const uint64_t end_ns = second_end_ns(sampler);
-    const bool ends_segment = ++sampler->seconds % SAMPLER_SECONDS_PER_SEGMENT == 0;
-    const uint64_t segments = sampler->seconds / SAMPLER_SECONDS_PER_SEGMENT;
+    const bool ends_segment = ++sampler->seconds % sampler->output.seconds_per_segment == 0;
+    const uint64_t segments = sampler->seconds / sampler->output.seconds_per_segment;
     struct error err;
 
     if (ends_segment)
         off_cpu_settle(&sampler->off_cpu, end_ns);
     carried_names_state(&sampler->names, ends_segment);
     /* A second without news writes nothing; its span goes with the next one's. */
-    if (journal->records != sampler->records_at_last_second)
+    if (journal->records != sampler->records_at_last_second ||
+        (ends_segment && sampler->output.restates_always))
         address_trace_state_spans(&sampler->addresses, end_ns);
     sampler->records_at_last_second = journal->records;
 
@@ -290,6 +291,8 @@ struct sampler *sampler_open(const struct settings *settings, struct target *tar
     sampler->settings = settings;
     sampler->target = target;
     sampler->output = *output;
+    if (output->seconds_per_segment == 0)
+        sampler->output.seconds_per_segment = SAMPLER_SECONDS_PER_SEGMENT;
     sampler->own_pid = (uint32_t)getpid();
     device_info_read(&sampler->device);
     connect_parts(sampler);
@@ -386,6 +389,23 @@ void sampler_stop(struct sampler *sampler)
     off_cpu_settle(&sampler->off_cpu, sampler->stop_ns);
     carried_names_state(&sampler->names, true);
     address_trace_state_spans(&sampler->addresses, sampler->stop_ns);
+}
+
+uint64_t sampler_settle(struct sampler *sampler)
+{
+    const uint64_t reached_ns = collect(sampler);
+
+    traces_read(sampler->traces, TRACE_RESTATE);
+    sampler->owes_restatement = false;
+    off_cpu_settle(&sampler->off_cpu, reached_ns);
+    carried_names_state(&sampler->names, true);
+    address_trace_state_spans(&sampler->addresses, reached_ns);
+    return journal_time(&sampler->journal, reached_ns);
+}
+
+void sampler_warn(struct sampler *sampler, const char *text)
+{
+    journal_notice(&sampler->journal, "%s", text);
 }
 
 void sampler_mark(struct sampler *sampler, uint64_t time_ns, uint32_t pid, const char *text)

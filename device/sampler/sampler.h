@@ -16,7 +16,8 @@ struct sampler_output {
     /* Called with the sink's context as each second of the recording has been put. It ends the
      * frame, and with `ends_segment` the segment. `load_percent` is that second's, of all CPUs. */
     int (*end_second)(void *context, bool ends_segment, unsigned load_percent, struct error *err);
-    bool restates_always; /* a reader may have no segment but the latest */
+    unsigned seconds_per_segment; /* at most SAMPLER_SECONDS_PER_SEGMENT, which 0 stands for */
+    bool restates_always;         /* a reader may have no segment but the latest */
 };
 
 struct sampler_totals {
@@ -50,6 +51,11 @@ uint64_t sampler_due_ns(const struct sampler *sampler);
 /* Does the work that waits; with `catch_up`, also what could have waited, to have fresh totals. */
 void sampler_work(struct sampler *sampler, bool catch_up);
 
+/* Puts all that is known by now, as for an end, and goes on. Returns the recording's time reached.
+ */
+uint64_t sampler_settle(struct sampler *sampler);
+/* Warns the user, and stores the warning. */
+void sampler_warn(struct sampler *sampler, const char *text);
 /* Tells it that the output began a segment of its own accord. */
 void sampler_note_segment(struct sampler *sampler);
 void sampler_mark(struct sampler *sampler, uint64_t time_ns, uint32_t pid, const char *text);

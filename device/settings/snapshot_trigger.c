@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
+#include "base/key_codes.h"
 
 #define LOAD_WORD "load"
 
@@ -26,20 +26,13 @@ static bool parse_load(const char *text, double *percent)
     return *percent < 100 && (!*rest || strcmp(rest, "%") == 0);
 }
 
-static bool is_word(const char *text)
-{
-    while (isalnum((unsigned char)*text) || *text == '_' || *text == '-')
-        text++;
-    return !*text;
-}
-
 int snapshot_trigger_parse(const char *text, struct snapshot_trigger *out, struct error *err)
 {
     const bool is_load = strncasecmp(text, LOAD_WORD, strlen(LOAD_WORD)) == 0;
 
-    *out = (struct snapshot_trigger){ 0 };
+    *out = (struct snapshot_trigger){ .key = is_load ? 0 : key_code(text) };
     if (is_load ? parse_load(after_blanks(text + strlen(LOAD_WORD)), &out->load_percent)
-                : is_word(text) && text_copy(out->key, sizeof out->key, text))
+                : out->key != 0)
         return 0;
     return error_set(err,
                      "snapshot-on '%s' is not valid; give a key such as KEY_F5, or a load below "

@@ -2,14 +2,16 @@
 #ifndef DEVICE_SETTINGS_SNAPSHOT_TRIGGER_H
 #define DEVICE_SETTINGS_SNAPSHOT_TRIGGER_H
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 struct snapshot_trigger {
-    char key[64]; /* as it was typed; "" for a load */
+    uint32_t key; /* its evdev code; 0 for a load */
     double load_percent;
 };
 
-/* Reads "KEY" or "load>PERCENT". Whether such a key exists is for the caller to find out. */
+/* Reads "KEY" or "load>PERCENT". */
 int snapshot_trigger_parse(const char *text, struct snapshot_trigger *out, struct error *err);
 
 #endif

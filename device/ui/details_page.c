@@ -41,6 +41,9 @@ void details_page_open(struct menu *menu)
     if (details.text[0])
         text_append(details.text, sizeof details.text, "\n");
     add(&details, "File", status->file);
+    add(&details, "Port", status->port);
+    if (status->keep_ns > 0)
+        add(&details, "Snapshots", quantity_count(status->snapshot.count).text);
     add(&details, "Target", status->target);
     add(&details, "Sampler", status->sampler);
     add(&details, status->state == STATE_FINISHED ? "Ended" : "Now", status->reason);

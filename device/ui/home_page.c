@@ -71,6 +71,9 @@ static const char *offer(const struct menu *menu, const struct page *page, enum 
         return "Select";
     if (action == MENU_START_STOP)
         return session_is_locked(session) ? "Stop" : "Start";
+    if (action == MENU_SNAPSHOT && session->status.state == STATE_SAMPLING &&
+        session->status.keep_ns > 0)
+        return "Snapshot";
     if (action == MENU_MARK && session->status.state == STATE_SAMPLING)
         return "Mark";
     if (action == MENU_DETAILS && (session->status.state || session->trouble.message[0]))
@@ -84,6 +87,8 @@ static void act(struct menu *menu, struct page *page, enum menu_action action)
 
     if (action == MENU_START_STOP)
         recorder_start_or_stop(menu);
+    else if (action == MENU_SNAPSHOT)
+        recorder_snapshot(menu);
     else if (action == MENU_MARK)
         recorder_mark(menu);
     else if (action == MENU_DETAILS)

@@ -7,6 +7,7 @@
 static const struct menu_binding bindings[MENU_ACTION_COUNT] = {
     [MENU_SELECT] = { { TERM_KEY_ENTER, ' ' }, "Open, edit or switch" },
     [MENU_START_STOP] = { { 's' }, "Start or stop" },
+    [MENU_SNAPSHOT] = { { 'w' }, "Write a snapshot" },
     [MENU_MARK] = { { 'm' }, "Mark this moment" },
     [MENU_DETAILS] = { { 'i' }, "Details and warnings" },
     [MENU_DELETE] = { { 'd', TERM_KEY_DELETE }, "Delete; set to default" },

@@ -8,6 +8,7 @@
 enum menu_action {
     MENU_SELECT,
     MENU_START_STOP,
+    MENU_SNAPSHOT,
     MENU_MARK,
     MENU_DETAILS,
     MENU_DELETE,

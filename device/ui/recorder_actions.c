@@ -49,6 +49,23 @@ void recorder_mark(struct menu *menu)
         page_notify(menu, "Mark %u is set", ++menu->marks);
 }
 
+void recorder_snapshot(struct menu *menu)
+{
+    struct status status;
+    struct error err;
+
+    page_notify(menu, "Writing a snapshot");
+    frame_show(menu);
+    menu->notice[0] = '\0';
+    if (control_snapshot(&status, &err) < 0)
+        dialog_tell(menu, "No snapshot", "%s", err.message);
+    else if (status.port[0])
+        page_notify(menu, "Sent to %s", status.port);
+    else
+        page_notify(menu, "Wrote %s", text_file_name(status.file));
+    session_refresh(&menu->session);
+}
+
 static void stop_and_exit(struct menu *menu)
 {
     if (pass_through(menu, STATE_STOPPING))

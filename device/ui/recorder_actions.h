@@ -8,6 +8,8 @@
 void recorder_start_or_stop(struct menu *menu);
 /* Puts a numbered mark on the timeline. */
 void recorder_mark(struct menu *menu);
+/* Has the flight recorder write what it holds. */
+void recorder_snapshot(struct menu *menu);
 /* Ends the menu, after asking what should become of a recording under way. */
 void recorder_exit(struct menu *menu);
 /* Asks the engine how it stands, and shows why if its recording has just ended badly. */

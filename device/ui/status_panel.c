@@ -73,9 +73,15 @@ static struct area draw_plan(const struct settings *settings, struct area area)
 static void draw_file_line(const struct session *session, struct area area)
 {
     const struct status *status = &session->status;
-    const char *name = status->file[0] ? text_file_name(status->file) : session->running.port;
+    const char *name = status->port[0] ? status->port : text_file_name(status->file);
+    char kept[64];
     char figures[80];
 
+    if (status->keep_ns > 0 && status_is_active(status)) {
+        text_format(kept, sizeof kept, "Last %g s, %s saved", (double)status->keep_ns / NS_PER_S,
+                    quantity_count(status->snapshot.count).text);
+        name = kept;
+    }
     text_format(figures, sizeof figures, "%s %9s", quantity_clock(status->elapsed_ns).text,
                 quantity_size(status->bytes).text);
 
