@@ -102,6 +102,25 @@ static bool grow_top_down(struct call_tree *tree, const struct path_sums *sums)
     return good;
 }
 
+/* 0 when memory runs out. Most nodes are only children that directly follow their parents, and
+ * stay out of the map. */
+static uint32_t child_of(struct call_tree *tree, struct hash_map *numbers, uint32_t parent,
+                         uint32_t function)
+{
+    const uint32_t next = parent + 1;
+
+    if (next == tree->nodes.count)
+        return add_node(tree, parent, function);
+    if (tree->nodes.items[next].parent == parent && tree->nodes.items[next].function == function)
+        return next;
+
+    uint32_t child = hash_map_get(numbers, parent, function);
+    if (child != 0)
+        return child;
+    child = add_node(tree, parent, function);
+    return child != 0 && hash_map_put(numbers, parent, function, child) ? child : 0;
+}
+
 /* The node at which the path, read from its innermost function, ends; 0 when memory runs out. */
 static uint32_t add_reversed(struct call_tree *tree, struct hash_map *numbers,
                              const struct path *paths, uint32_t path)
@@ -109,14 +128,9 @@ static uint32_t add_reversed(struct call_tree *tree, struct hash_map *numbers,
     uint32_t node = 0;
 
     for (; path != PATH_ROOT; path = paths[path].parent) {
-        const uint32_t function = paths[path].function;
-        uint32_t child = hash_map_get(numbers, node, function);
-        if (child == 0) {
-            child = add_node(tree, node, function);
-            if (child == 0 || !hash_map_put(numbers, node, function, child))
-                return 0;
-        }
-        node = child;
+        node = child_of(tree, numbers, node, paths[path].function);
+        if (node == 0)
+            break;
     }
     return node;
 }

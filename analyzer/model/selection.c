@@ -4,6 +4,7 @@
 
 #include "analyzer/model/matcher.h"
 #include "analyzer/model/time_account.h"
+#include "base/parallel.h"
 
 static struct span range_of(const struct selection *selection)
 {
@@ -145,33 +146,62 @@ static bool select_idle_time(struct selection *selection, struct matcher *matche
     return good;
 }
 
+/* A count of one side's samples whose other side passes. */
+struct tally {
+    const uint32_t *ids, *other_ids;
+    const bool *other_fails;
+    size_t first, end, parts, sites;
+    uint32_t *counts; /* `sites` for each part */
+};
+
+static void tally_part(void *context, size_t part)
+{
+    const struct tally tally = *(const struct tally *)context;
+    const size_t end = parallel_edge(tally.first, tally.end, part + 1, tally.parts);
+    uint32_t *counts = tally.counts + part * tally.sites;
+
+    for (size_t i = parallel_edge(tally.first, tally.end, part, tally.parts); i < end; i++)
+        counts[tally.ids[i]] += !tally.other_fails[tally.other_ids[i]];
+}
+
+static void add_counts(const struct selection *selection, const struct sample_side *side,
+                       const uint32_t *counts, struct amount *sums)
+{
+    for (size_t i = 0; i < side->sites.count; i++) {
+        const uint64_t period_ns = store_period(selection->profile, side->sites.items[i].recording);
+        amount_add(&sums[i], (struct amount){ counts[i] * period_ns, counts[i] });
+    }
+}
+
 static bool count_cpu_time(const struct selection *selection, enum site_side side,
                            struct amount *sums)
 {
     const enum site_side other = side == SIDE_CODE ? SIDE_OWNER : SIDE_CODE;
     struct sample_side *own = &set_of(selection)->sides[side];
-    const size_t first = first_sample(selection);
-    const size_t end = end_sample(selection);
-    uint32_t *filtered = NULL;
+    struct tally tally = {
+        .ids = own->ids.items,
+        .other_ids = set_of(selection)->sides[other].ids.items,
+        .other_fails = selection->fails[other],
+        .first = first_sample(selection),
+        .end = end_sample(selection),
+        .sites = own->sites.count,
+    };
 
-    if (selection->any_fails[other]) {
-        const uint32_t *ids = own->ids.items;
-        const uint32_t *other_ids = set_of(selection)->sides[other].ids.items;
-        const bool *fails = selection->fails[other];
-        filtered = calloc(own->sites.count + 1, sizeof *filtered);
-        if (!filtered)
-            return false;
-        for (size_t i = first; i < end; i++)
-            filtered[ids[i]] += !fails[other_ids[i]];
+    if (!selection->any_fails[other]) {
+        const uint32_t *counts = sample_side_count(own, tally.first, tally.end);
+        if (counts)
+            add_counts(selection, own, counts, sums);
+        return counts != NULL;
     }
-    const uint32_t *counts = filtered ? filtered : sample_side_count(own, first, end);
-    for (size_t i = 0; counts && i < own->sites.count; i++) {
-        const uint64_t period_ns = store_period(selection->profile, own->sites.items[i].recording);
-        sums[i] = (struct amount){ counts[i] * period_ns, counts[i] };
-    }
-    const bool counted = counts != NULL;
-    free(filtered);
-    return counted;
+    tally.parts = parallel_parts(tally.end - tally.first);
+    tally.counts = calloc(tally.parts * tally.sites + 1, sizeof *tally.counts);
+    if (!tally.counts)
+        return false;
+    parallel_run(tally.parts, tally_part, &tally);
+    for (size_t part = 0; part < tally.parts; part++)
+        add_counts(selection, own, tally.counts + part * tally.sites, sums);
+    free(tally.counts);
+    return true;
 }
 
 static void sum_weights(const struct selection *selection, enum site_side side, struct amount *sums)

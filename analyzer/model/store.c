@@ -109,15 +109,23 @@ uint32_t store_location(struct profile *profile, uint32_t image, uint64_t offset
                        profile->locations.count);
 }
 
+/* Stacks are made from the outside in, so most directly follow their parents. Those stay out of the
+ * map, whose cache misses would be half the time of loading. */
 uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t location)
 {
-    const uint32_t known = hash_map_get(&profile->stack_numbers, parent, location);
+    const struct stack *stacks = profile->stacks.items;
+    const size_t count = profile->stacks.count;
+    const uint32_t next = parent + 1;
 
+    if (next < count && stacks[next].parent == parent && stacks[next].location == location)
+        return next;
+    const uint32_t known = next == count ? 0 : hash_map_get(&profile->stack_numbers, parent, location);
     if (known != 0)
         return known - 1;
     if (!STORE_APPEND(profile, &profile->stacks, (struct stack){ parent, location }))
         return ID_NONE;
-    return file_newest(profile, &profile->stack_numbers, parent, location, profile->stacks.count);
+    return next == count ? next
+                         : file_newest(profile, &profile->stack_numbers, parent, location, count + 1);
 }
 
 /* The things with fixed numbers. Locations 0 to 2 stand for the functions 0 to 2. */

@@ -7,6 +7,7 @@
 #include "analyzer/model/paths.h"
 #include "analyzer/model/time_account.h"
 #include "base/clock.h"
+#include "base/parallel.h"
 
 enum {
     /* With fewer intervals than this in a column, whole samples would make the graph flicker, so
@@ -198,30 +199,60 @@ static void count_cells(const struct painter *painter, size_t first, size_t end,
     }
 }
 
-/* Each sample counts in the column of its time. */
-static bool paint_counted(struct painter *painter, const struct recording *recording)
+/* The columns of one recording, to be counted in parts. */
+struct counting {
+    const struct painter *painter;
+    const struct recording *recording;
+    size_t first_column, end_column, parts;
+    size_t counters; /* in each part's `sums` */
+    uint64_t *sums[PARALLEL_MAX_PARTS];
+};
+
+static void count_columns(void *context, size_t part)
 {
+    const struct counting *job = context;
+    const struct painter *painter = job->painter;
+    const struct recording *recording = job->recording;
     const struct sample_set *set = painter->set;
-    const size_t counters = (2 * (size_t)painter->hidden + 1) * COUNTER_BANKS;
     const double scale = load_per_ns(painter, recording) *
                          (double)(set->weights.count > 0 ? NS_PER_S : recording->header.period_ns);
-    uint64_t *sums = calloc(counters, sizeof *sums);
-    const size_t last = column_at(painter, recording->to_ns);
+    const size_t first = parallel_edge(job->first_column, job->end_column, part, job->parts);
+    const size_t end = parallel_edge(job->first_column, job->end_column, part + 1, job->parts);
+    uint64_t *sums = job->sums[part];
 
-    for (size_t column = column_at(painter, recording->from_ns); sums && column <= last; column++) {
-        const size_t first =
-            sample_set_find(set, MAX_OF(column_start(painter, column), recording->from_ns));
-        const size_t end =
-            sample_set_find(set, MIN_OF(column_start(painter, column + 1), recording->to_ns));
+    for (size_t column = first; column < end; column++) {
+        const uint64_t from_ns = MAX_OF(column_start(painter, column), recording->from_ns);
+        const uint64_t to_ns = MIN_OF(column_start(painter, column + 1), recording->to_ns);
 
-        memset(sums, 0, counters * sizeof *sums);
-        count_cells(painter, first, end, sums);
+        memset(sums, 0, job->counters * sizeof *sums);
+        count_cells(painter, sample_set_find(set, from_ns), sample_set_find(set, to_ns), sums);
         for (uint32_t i = 0; i < painter->hidden * COUNTER_BANKS; i++)
             add_load(painter, i / COUNTER_BANKS, column, (double)sums[i] * scale);
     }
-    const bool painted = sums != NULL;
-    free(sums);
-    return painted;
+}
+
+/* Each sample counts in the column of its time. */
+static bool paint_counted(const struct painter *painter, const struct recording *recording)
+{
+    struct counting job = {
+        .painter = painter,
+        .recording = recording,
+        .first_column = column_at(painter, recording->from_ns),
+        .end_column = column_at(painter, recording->to_ns) + 1,
+        .parts = parallel_parts(recording->samples),
+        .counters = (2 * (size_t)painter->hidden + 1) * COUNTER_BANKS,
+    };
+    bool good = true;
+
+    for (size_t i = 0; i < job.parts; i++) {
+        job.sums[i] = calloc(job.counters, sizeof *job.sums[i]);
+        good = good && job.sums[i];
+    }
+    if (good)
+        parallel_run(job.parts, count_columns, &job);
+    for (size_t i = 0; i < job.parts; i++)
+        free(job.sums[i]);
+    return good;
 }
 
 static bool paint(struct painter *painter)

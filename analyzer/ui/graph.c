@@ -55,8 +55,8 @@ static void drop(struct kept_timeline *kept)
 
 void graph_deinit(struct graph *graph)
 {
-    drop(&graph->all);
-    drop(&graph->part);
+    for (size_t i = 0; i < GRAPH_KEPT_TIMELINES; i++)
+        drop(&graph->kept[i]);
 }
 
 static bool is_current(const struct kept_timeline *kept, const struct kept_timeline *wanted)
@@ -64,35 +64,48 @@ static bool is_current(const struct kept_timeline *kept, const struct kept_timel
     const struct timeline_request *a = &kept->request;
     const struct timeline_request *b = &wanted->request;
 
-    return kept->valid && kept->stamp == wanted->stamp &&
-           kept->unfiltered_key == wanted->unfiltered_key && a->through == b->through &&
+    return kept->valid && kept->stamp == wanted->stamp && a->through == b->through &&
            a->from_ns == b->from_ns && a->to_ns == b->to_ns && a->columns == b->columns &&
            a->per_cpu == b->per_cpu && a->key == b->key && a->id_count == b->id_count &&
            memcmp(kept->legend.ids, wanted->legend.ids, a->id_count * sizeof *a->ids) == 0;
+}
+
+/* The wanted timeline, or else the one that has gone unused the longest. */
+static struct kept_timeline *place_for(struct graph *graph, const struct kept_timeline *wanted)
+{
+    struct kept_timeline *oldest = graph->kept;
+
+    for (struct kept_timeline *at = graph->kept; at < graph->kept + GRAPH_KEPT_TIMELINES; at++) {
+        if (is_current(at, wanted))
+            return at;
+        if (at->last_use < oldest->last_use)
+            oldest = at;
+    }
+    return oldest;
 }
 
 /* The load of the current view, or of its stacks through `focus`. NULL when there is none. */
 static const struct timeline *timeline_for(struct ui *ui, enum key key, const struct legend *legend,
                                            uint32_t focus, bool per_cpu)
 {
-    struct kept_timeline *kept = focus == ID_NONE ? &ui->graph.all : &ui->graph.part;
     const struct time_range visible = axis_visible(ui);
     const enum key table_key = view_table_key(ui->current);
-    const struct filter filter = scope_filter(&ui->scope, table_key);
     const struct kept_timeline wanted = {
-        .stamp = ui->changes + ui->scope.filter_version,
-        .unfiltered_key =
-            scope_find_rows(&ui->scope, table_key) == ui->scope.count ? BY_COUNT : table_key,
-        .request = { visible.from_ns, visible.to_ns, (size_t)axis_columns(), per_cpu, key,
-                     kept->legend.ids, legend->count, focus == ID_NONE ? ID_IDLE : focus },
+        .stamp = ui_stamp(ui, table_key, false),
+        .request = { visible.from_ns, visible.to_ns, (size_t)axis_columns(), per_cpu, key, NULL,
+                     legend->count, focus == ID_NONE ? ID_IDLE : focus },
         .legend = *legend,
     };
+    struct kept_timeline *kept = place_for(&ui->graph, &wanted);
 
-    if (is_current(kept, &wanted))
-        return &kept->timeline;
-    drop(kept);
-    *kept = wanted;
-    kept->valid = timeline_init(&kept->timeline, ui->profile, &filter, &kept->request);
+    if (!is_current(kept, &wanted)) {
+        const struct filter filter = scope_filter(&ui->scope, table_key);
+        drop(kept);
+        *kept = wanted;
+        kept->request.ids = kept->legend.ids;
+        kept->valid = timeline_init(&kept->timeline, ui->profile, &filter, &kept->request);
+    }
+    kept->last_use = ++ui->graph.uses;
     return kept->valid ? &kept->timeline : NULL;
 }
 

@@ -27,21 +27,25 @@ enum graph_size {
     GRAPH_SIZE_COUNT
 };
 
-/* A timeline, kept until it is asked for in another way. */
+enum {
+    GRAPH_KEPT_TIMELINES = 8
+};
+
 struct kept_timeline {
     struct timeline timeline;
     bool valid;
     uint64_t stamp;
     struct timeline_request request;
     struct legend legend;
-    enum key unfiltered_key; /* whose drill-down was left out of the filter, or BY_COUNT */
+    uint64_t last_use;
 };
 
 /* A zeroed graph is ready for use. */
 struct graph {
     enum graph_size size;
     bool per_cpu;
-    struct kept_timeline all, part;
+    struct kept_timeline kept[GRAPH_KEPT_TIMELINES]; /* so that a step back costs nothing */
+    uint64_t uses;
 };
 
 void graph_deinit(struct graph *graph);

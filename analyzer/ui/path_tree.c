@@ -1,5 +1,6 @@
 #include "analyzer/ui/path_tree.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/ui/names.h"
@@ -8,7 +9,9 @@ void path_tree_deinit(struct path_tree *tree)
 {
     call_tree_deinit(&tree->calls);
     ARRAY_DEINIT(&tree->paths);
-    hash_map_deinit(&tree->node_of_path);
+    if (tree->found)
+        hash_map_deinit(tree->found);
+    free(tree->found);
     *tree = (struct path_tree){ 0 };
 }
 
@@ -16,7 +19,8 @@ static bool hash_paths(struct path_tree *tree)
 {
     const size_t count = tree->calls.nodes.count;
 
-    if (!ARRAY_RESERVE(&tree->paths, count))
+    tree->found = calloc(1, sizeof *tree->found);
+    if (!tree->found || !ARRAY_RESERVE(&tree->paths, count))
         return false;
     tree->paths.count = count;
     tree->paths.items[0] = 0;
@@ -24,8 +28,6 @@ static bool hash_paths(struct path_tree *tree)
         const struct tree_node *node = path_tree_node(tree, i);
         const uint64_t link[] = { tree->paths.items[node->parent], node->function };
         tree->paths.items[i] = hash_bytes(link, sizeof link);
-        if (!hash_map_put(&tree->node_of_path, tree->paths.items[i], 0, i))
-            return false;
     }
     return true;
 }
@@ -43,9 +45,25 @@ bool path_tree_refresh(struct path_tree *tree, struct view *view, enum tree_dire
     return made;
 }
 
+/* Few of a large tree's nodes are ever on the screen, so only those are put in the map. */
 uint32_t path_tree_find(const struct path_tree *tree, uint64_t path)
 {
-    return hash_map_get(&tree->node_of_path, path, 0);
+    const uint32_t known = tree->found ? hash_map_get(tree->found, path, 0) : 1;
+    uint32_t node = 0;
+
+    if (known != 0)
+        return known - 1;
+    while (node < tree->paths.count && tree->paths.items[node] != path)
+        node++;
+    node = node < tree->paths.count ? node : 0;
+    hash_map_put(tree->found, path, 0, node + 1);
+    return node;
+}
+
+uint64_t path_tree_note(const struct path_tree *tree, uint32_t node)
+{
+    hash_map_put(tree->found, tree->paths.items[node], 0, node + 1);
+    return tree->paths.items[node];
 }
 
 bool path_tree_matches(const struct path_tree *tree, const struct profile *profile, uint32_t node,

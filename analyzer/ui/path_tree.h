@@ -10,7 +10,7 @@
 struct path_tree {
     struct call_tree calls;
     ARRAY(uint64_t) paths; /* a hash for each node; the root's is 0 */
-    struct hash_map node_of_path;
+    struct hash_map *found; /* the node plus one of each path that was looked for */
 };
 
 void path_tree_deinit(struct path_tree *tree);
@@ -18,6 +18,8 @@ void path_tree_deinit(struct path_tree *tree);
 bool path_tree_refresh(struct path_tree *tree, struct view *view, enum tree_direction direction);
 /* The root, 0, for a path that is not in the tree. */
 uint32_t path_tree_find(const struct path_tree *tree, uint64_t path);
+/* Spares path_tree_find its search for this node, and gives the path. */
+uint64_t path_tree_note(const struct path_tree *tree, uint32_t node);
 /* Whether the node's name holds `text`, which is not "", in any letter case. */
 bool path_tree_matches(const struct path_tree *tree, const struct profile *profile, uint32_t node,
                        const char *text);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/ui/names.h"
+#include "base/hash_map.h"
 #include "base/text.h"
 
 enum {
@@ -14,8 +15,7 @@ void scope_reset(struct scope *scope, const struct filter *filter)
     while (scope->count > 0)
         scope_remove(scope, scope->count - 1);
     scope->base = filter ? *filter : (struct filter){ 0 };
-    scope->version++;
-    scope->filter_version++;
+    scope->base_serial = ++scope->last_serial;
 
     if (filter && (filter->from_ns || filter->to_ns))
         scope_push(scope, (struct step){ .kind = STEP_TIME,
@@ -57,6 +57,20 @@ struct filter scope_filter(const struct scope *scope, enum key key)
     return filter;
 }
 
+uint64_t scope_stamp(const struct scope *scope, enum key key, bool with_times)
+{
+    const size_t own_step = scope_find_rows(scope, key);
+    uint64_t serials[SCOPE_MAX_STEPS + 1] = { scope->base_serial };
+    size_t count = 1;
+
+    for (size_t i = 0; i < scope->count; i++) {
+        const enum step_kind kind = scope->steps[i].kind;
+        if (kind == STEP_TIME ? with_times : kind != STEP_ROWS || i < own_step)
+            serials[count++] = scope->steps[i].serial;
+    }
+    return hash_bytes(serials, count * sizeof *serials);
+}
+
 const struct step *scope_time(const struct scope *scope)
 {
     for (size_t i = scope->count; i > 0; i--) {
@@ -81,20 +95,17 @@ bool scope_push(struct scope *scope, struct step step)
         id_set_deinit(&step.rows);
         return false;
     }
+    step.serial = ++scope->last_serial;
     scope->steps[scope->count++] = step;
-    scope->filter_version += step.kind != STEP_TIME;
-    scope->version++;
     return true;
 }
 
 void scope_remove(struct scope *scope, size_t index)
 {
-    scope->filter_version += scope->steps[index].kind != STEP_TIME;
     id_set_deinit(&scope->steps[index].rows);
     scope->count--;
     memmove(&scope->steps[index], &scope->steps[index + 1],
             (scope->count - index) * sizeof scope->steps[0]);
-    scope->version++;
 }
 
 void scope_leave_rows(struct scope *scope, enum key key)

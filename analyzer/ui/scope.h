@@ -20,6 +20,7 @@ struct step {
     enum key key;
     struct id_set rows;
     struct transform transform;
+    uint64_t serial; /* set by scope_push, and never used again */
     struct view *origin; /* where undoing it leads, or NULL to stay */
 };
 
@@ -27,8 +28,8 @@ struct scope {
     struct filter base; /* the command line's names, the measure and whether idle is hidden */
     struct step steps[SCOPE_MAX_STEPS];
     size_t count;
-    uint64_t version;        /* changes with every step */
-    uint64_t filter_version; /* the same, but for steps of time, which leave the graphs alone */
+    uint64_t last_serial;
+    uint64_t base_serial;
 };
 
 /* Drops every step and starts from `filter`, which may be NULL. */
@@ -37,6 +38,8 @@ void scope_reset(struct scope *scope, const struct filter *filter);
 /* The filter for a table of `key`, which leaves out its own drill-down and those below it.
  * BY_COUNT gives every step. Valid until the scope changes. */
 struct filter scope_filter(const struct scope *scope, enum key key);
+/* Stands for that filter, with or without its times: equal stamps mean equal filters. */
+uint64_t scope_stamp(const struct scope *scope, enum key key, bool with_times);
 /* The index of the drill-down by `key`, or `count` when there is none. */
 size_t scope_find_rows(const struct scope *scope, enum key key);
 /* The selected time, or NULL. */

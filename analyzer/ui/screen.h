@@ -55,8 +55,8 @@ struct ui {
     bool quit;
 };
 
-/* Changes whenever the views' data is out of date. Never 0. */
-uint64_t ui_stamp(const struct ui *ui);
+/* Changes whenever what was made from scope_filter for `key` is out of date. Never 0. */
+uint64_t ui_stamp(const struct ui *ui, enum key key, bool with_times);
 void ui_invalidate(struct ui *ui);
 
 /* Shown until the next key. */

@@ -12,9 +12,9 @@ enum {
     LIVE_REFRESH_MS = 400
 };
 
-uint64_t ui_stamp(const struct ui *ui)
+uint64_t ui_stamp(const struct ui *ui, enum key key, bool with_times)
 {
-    return 1 + ui->changes + ui->scope.version;
+    return (scope_stamp(&ui->scope, key, with_times) + 2 * ui->changes) | 1;
 }
 
 void ui_invalidate(struct ui *ui)

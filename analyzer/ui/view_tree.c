@@ -66,7 +66,7 @@ static void add_row(struct view *view, uint32_t index)
     const struct amount all = path_tree_node(&state->tree, 0)->total;
     struct table *table = &view->grid.table;
 
-    table_add_row(table, state->tree.paths.items[index]);
+    table_add_row(table, path_tree_note(&state->tree, index));
     table_put_real(table, amount_percent(node->total, all));
     if (direction_of(view) == TREE_TOP_DOWN)
         table_put_real(table, amount_percent(node->self, all));

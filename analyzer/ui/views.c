@@ -110,7 +110,7 @@ void view_explain_no_rows(struct view *view, const char *things, const char *rem
 
 void view_update(struct view *view)
 {
-    const uint64_t stamp = ui_stamp(view->ui);
+    const uint64_t stamp = ui_stamp(view->ui, view_table_key(view), true);
 
     if (view->stamp == stamp)
         return;
