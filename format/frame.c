@@ -118,6 +118,7 @@ static enum finding examine_frame(struct frame_scanner *scanner, struct cursor i
         return FOUND_PART;
     if (check != (uint16_t)crc_of(start, HEADER_BYTES - HEADER_CHECK_BYTES))
         return FOUND_NOTHING;
+    scanner->met_oversized |= frame->payload_size > FORMAT_MAX_PAYLOAD_BYTES;
     if (frame->payload_size > FORMAT_MAX_PAYLOAD_BYTES || !can_afford_check(scanner))
         return FOUND_NOTHING;
 

@@ -30,6 +30,7 @@ struct frame_scanner {
     uint64_t skipped_bytes; /* that belong to no whole frame or preamble */
     uint64_t cut_bytes;     /* those of them that start a frame at the end of the input */
     uint64_t checked_bytes; /* that were summed for frames whose CRC then failed */
+    bool met_oversized;     /* a header has claimed more than a frame may hold */
     bool ended;             /* set by the caller when no more bytes will come */
 };
 

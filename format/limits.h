@@ -1,5 +1,5 @@
 /* The bounds of the stream. The writer stays within them, and a reader counts a frame that goes
- * past one as damaged. */
+ * past one as damaged, and says which it was. */
 #ifndef FORMAT_LIMITS_H
 #define FORMAT_LIMITS_H
 
@@ -19,5 +19,22 @@ enum {
     FORMAT_MAX_STACK_DEPTH = 4096,           /* the writer marks deeper stacks as cut */
     FORMAT_MAX_CPUS = 4096,
 };
+
+enum format_limit {
+    LIMIT_NONE,
+    LIMIT_PAYLOAD,
+    LIMIT_INFLATED,
+    LIMIT_SEGMENT,
+    LIMIT_SAMPLES,
+    LIMIT_ENTRIES,
+    LIMIT_STRING,
+    LIMIT_DEPTH,
+    LIMIT_CPUS,
+    LIMIT_TIME,
+    LIMIT_PERIOD,
+};
+
+/* "4,096 frames in a stack"; "" for LIMIT_NONE. */
+const char *format_limit_text(enum format_limit limit);
 
 #endif

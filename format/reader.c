@@ -129,11 +129,15 @@ static bool inflate_payload(struct reader *reader, const struct frame *frame)
         reader->inflated.size += INFLATE_STEP_BYTES - inflater->avail_out;
         if (result != Z_OK && result != Z_BUF_ERROR && result != Z_STREAM_END)
             return false;
-        if (reader->inflated.size > FORMAT_MAX_INFLATED_BYTES)
+        if (reader->inflated.size > FORMAT_MAX_INFLATED_BYTES) {
+            reader->decoder.passed_limit = LIMIT_INFLATED;
             return false;
+        }
     } while (inflater->avail_out == 0);
 
     reader->segment_bytes += reader->inflated.size;
+    if (reader->segment_bytes > FORMAT_MAX_SEGMENT_BYTES)
+        reader->decoder.passed_limit = LIMIT_SEGMENT;
     return inflater->avail_in == 0 && reader->segment_bytes <= FORMAT_MAX_SEGMENT_BYTES;
 }
 
@@ -204,6 +208,10 @@ int reader_finish(struct reader *reader, struct error *err)
         return -1;
     if (reader->scanner.seen_bytes == 0)
         return error_set(err, "the file is empty; record again with piprof");
+
+    const enum format_limit limit = reader_totals(reader).passed_limit;
+    if (!reader->has_header && limit != LIMIT_NONE)
+        return error_set(err, "no readable frame: it is past the format's limit of %s; record again with piprof", format_limit_text(limit));
     if (!reader->has_header)
         return error_set(err, "no readable frame: this is not a recording, or it is cut or damaged "
                               "throughout; copy it again, or record again with piprof");
@@ -216,5 +224,6 @@ struct reader_totals reader_totals(const struct reader *reader)
 
     totals.damaged_bytes += reader->scanner.skipped_bytes;
     totals.cut_bytes = reader->scanner.cut_bytes;
+    totals.passed_limit = reader->scanner.met_oversized ? LIMIT_PAYLOAD : reader->decoder.passed_limit;
     return totals;
 }

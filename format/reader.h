@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "format/limits.h"
 #include "format/record.h"
 
 struct reader_totals {
@@ -12,6 +13,7 @@ struct reader_totals {
     uint64_t damaged_bytes; /* passed over here; LOSS_DAMAGED records tell of earlier damage */
     uint64_t gaps;          /* places where frames are damaged or absent */
     uint64_t cut_bytes;     /* of an unfinished last frame; counted in damaged_bytes too */
+    enum format_limit passed_limit; /* one that made frames count as damaged */
     bool has_start;
     bool has_end;
 };

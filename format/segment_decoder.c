@@ -55,6 +55,14 @@ static bool require_memory(struct segment_decoder *decoder, struct cursor *in, b
     return require(in, granted);
 }
 
+static bool require_within(struct segment_decoder *decoder, struct cursor *in,
+                           enum format_limit limit, bool is_within)
+{
+    if (!is_within && !in->failed)
+        decoder->passed_limit = limit;
+    return require(in, is_within);
+}
+
 /* NULL for number 0. */
 static const void *definition_at(const struct segment_decoder *decoder, struct cursor *in,
                                  enum record_type type, uint64_t number)
@@ -73,8 +81,10 @@ static size_t take_rows(struct segment_decoder *decoder, struct cursor *in, size
                         size_t most_rows)
 {
     const size_t rows = cursor_le32(in);
+    const enum format_limit limit = columns == SAMPLE_COLUMNS ? LIMIT_SAMPLES : LIMIT_ENTRIES;
 
-    if (!require(in, rows <= most_rows && rows * columns <= in->left) || rows == 0)
+    if (!require_within(decoder, in, limit, rows <= most_rows) ||
+        !require(in, rows * columns <= in->left) || rows == 0)
         return 0;
     if (!require_memory(decoder, in, ARRAY_RESERVE(&decoder->cells, rows * columns)))
         return 0;
@@ -104,7 +114,7 @@ static void take_addresses(struct segment_decoder *decoder, struct cursor *in,
 }
 
 /* Fills `frame` with an address of `table` under a caller, and returns its depth: 0 on failure. */
-static uint32_t join_frame(const struct segment_decoder *decoder, struct cursor *in,
+static uint32_t join_frame(struct segment_decoder *decoder, struct cursor *in,
                            const struct frame_table *table, uint64_t address, uint64_t caller,
                            struct record_frame *frame)
 {
@@ -120,7 +130,9 @@ static uint32_t join_frame(const struct segment_decoder *decoder, struct cursor 
     const struct caller_entry *outer = &decoder->callers.items[caller - LAST_STACK_END - 1];
     frame->caller = outer->frame;
     frame->end = outer->frame->end;
-    return require(in, outer->depth < FORMAT_MAX_STACK_DEPTH) ? outer->depth + 1 : 0;
+    if (!require_within(decoder, in, LIMIT_DEPTH, outer->depth < FORMAT_MAX_STACK_DEPTH))
+        return 0;
+    return outer->depth + 1;
 }
 
 static void take_callers(struct segment_decoder *decoder, struct cursor *in)
@@ -153,7 +165,7 @@ static void take_callers(struct segment_decoder *decoder, struct cursor *in)
 static struct cpu_history *history_of(struct segment_decoder *decoder, struct cursor *in,
                                       uint64_t stored_cpu)
 {
-    if (!require(in, stored_cpu <= FORMAT_MAX_CPUS))
+    if (!require_within(decoder, in, LIMIT_CPUS, stored_cpu <= FORMAT_MAX_CPUS))
         return NULL;
     while (decoder->cpus.count <= stored_cpu) {
         if (!require_memory(decoder, in, ARRAY_PUSH(&decoder->cpus) != NULL))
@@ -185,7 +197,8 @@ static bool decode_sample(struct segment_decoder *decoder, struct cursor *in, co
     sample->thread = definition_at(decoder, in, RECORD_THREAD, thread);
     sample->stack = frame;
     join_frame(decoder, in, &decoder->leaves, leaf, caller, frame);
-    return require(in, sample->thread != NULL && sample->time_ns <= FORMAT_MAX_TIME_NS);
+    require_within(decoder, in, LIMIT_TIME, sample->time_ns <= FORMAT_MAX_TIME_NS);
+    return require(in, sample->thread != NULL);
 }
 
 static int take_samples(struct segment_decoder *decoder, struct cursor *in, struct error *err)
@@ -211,9 +224,18 @@ static uint64_t take_change(struct cursor *in, uint64_t *previous)
     return *previous;
 }
 
-static uint64_t scale_time(struct cursor *in, uint64_t time_us)
+static uint64_t scale_time(struct segment_decoder *decoder, struct cursor *in, uint64_t time_us)
 {
-    return require(in, time_us <= FORMAT_MAX_TIME_NS / NS_PER_US) ? time_us * NS_PER_US : 0;
+    require_within(decoder, in, LIMIT_TIME, time_us <= FORMAT_MAX_TIME_NS / NS_PER_US);
+    return time_us * NS_PER_US;
+}
+
+static uint64_t take_cpu(struct segment_decoder *decoder, struct cursor *in)
+{
+    const uint64_t stored_cpu = cursor_varint(in);
+
+    require_within(decoder, in, LIMIT_CPUS, stored_cpu <= FORMAT_MAX_CPUS);
+    return stored_cpu - 1;
 }
 
 static uint64_t take_bounded(struct cursor *in, uint64_t most)
@@ -228,7 +250,7 @@ static const char *take_string(struct segment_decoder *decoder, struct cursor *i
 {
     const struct cursor text = cursor_counted(in);
 
-    if (!require(in, text.left <= FORMAT_MAX_STRING_BYTES))
+    if (!require_within(decoder, in, LIMIT_STRING, text.left <= FORMAT_MAX_STRING_BYTES))
         return NULL;
 
     const char *copy = arena_text(storage, text.at, text.left);
@@ -284,13 +306,13 @@ static void take_field(struct segment_decoder *decoder, struct cursor *in, struc
         schema_set_number(record, field, (uint64_t)zigzag_decode(cursor_varint(in) - 1));
         break;
     case FIELD_CPU:
-        schema_set_number(record, field, take_bounded(in, FORMAT_MAX_CPUS) - 1);
+        schema_set_number(record, field, take_cpu(decoder, in));
         break;
     case FIELD_TIME:
-        schema_set_number(record, field, scale_time(in, take_change(in, previous)));
+        schema_set_number(record, field, scale_time(decoder, in, take_change(in, previous)));
         break;
     case FIELD_DURATION:
-        schema_set_number(record, field, scale_time(in, cursor_varint(in)));
+        schema_set_number(record, field, scale_time(decoder, in, cursor_varint(in)));
         break;
     case FIELD_STRING:
         schema_set_pointer(record, field, take_string(decoder, in, strings));
@@ -326,8 +348,8 @@ static void keep_definition(struct segment_decoder *decoder, struct cursor *in,
     const size_t kind = (size_t)record->type - RECORD_PROCESS;
 
     /* Each of the four structs starts with its id. */
-    if (!require(in, record->process.id != 0 &&
-                         decoder->definitions[kind].count < FORMAT_MAX_TABLE_ENTRIES))
+    if (!require(in, record->process.id != 0) ||
+        !require_within(decoder, in, LIMIT_ENTRIES, decoder->definitions[kind].count < FORMAT_MAX_TABLE_ENTRIES))
         return;
 
     void *copy = arena_alloc(&decoder->kept, sizes[kind]);
@@ -340,9 +362,9 @@ static void keep_definition(struct segment_decoder *decoder, struct cursor *in,
 static void keep_header(struct segment_decoder *decoder, struct cursor *in,
                         const struct record_header *header)
 {
-    decoder->has_header =
-        require(in, header->period_ns > 0 && header->period_ns <= FORMAT_MAX_PERIOD_NS &&
-                        header->cpus <= FORMAT_MAX_CPUS);
+    require_within(decoder, in, LIMIT_PERIOD, header->period_ns <= FORMAT_MAX_PERIOD_NS);
+    require_within(decoder, in, LIMIT_CPUS, header->cpus <= FORMAT_MAX_CPUS);
+    decoder->has_header = require(in, header->period_ns > 0);
     decoder->period_ns = header->period_ns;
 }
 
@@ -352,8 +374,14 @@ static int take_plain(struct segment_decoder *decoder, struct cursor *in, enum r
     const struct schema *schema = schema_of(type);
     struct record record = { .type = type };
 
-    for (size_t i = 0; i < schema->field_count; i++)
-        take_field(decoder, in, &record, &schema->fields[i], &decoder->history.values[type][i]);
+    for (size_t i = 0; i < schema->field_count; i++) {
+        /* A field that an earlier release did not have reads as if zeros were stored. */
+        static const uint8_t zeros[2];
+        struct cursor absent = cursor_over(zeros, sizeof zeros);
+        take_field(decoder, in->left > 0 ? in : &absent, &record, &schema->fields[i],
+                   &decoder->history.values[type][i]);
+        require(in, !absent.failed);
+    }
     if (type == RECORD_HEADER)
         keep_header(decoder, in, &record.header);
     if (coding_is_definition(type))

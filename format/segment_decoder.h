@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/cursor.h"
 #include "format/coding.h"
+#include "format/limits.h"
 
 enum decode_result {
     DECODED,
@@ -38,6 +39,7 @@ struct segment_decoder {
     uint64_t highest_leaf;
     uint64_t highest_call_site;
     uint64_t highest_caller;
+    enum format_limit passed_limit; /* the latest, of any segment */
     bool has_header;
     bool out_of_memory;
 };

@@ -178,6 +178,17 @@ static struct stack_numbers number_stack(struct segment_encoder *encoder,
 
 /* Samples */
 
+/* A time past the limit would cost the reader the rest of the segment. */
+static uint64_t within_limit(uint64_t time_ns)
+{
+    return MIN_OF(time_ns, FORMAT_MAX_TIME_NS - SAMPLE_TIME_STEP_NS);
+}
+
+static uint32_t cpu_as_stored(uint64_t cpu)
+{
+    return cpu < FORMAT_MAX_CPUS ? (uint32_t)cpu + 1 : 0;
+}
+
 static struct cpu_history *history_of(struct segment_encoder *encoder, uint32_t stored_cpu)
 {
     while (encoder->cpus.count <= stored_cpu) {
@@ -189,7 +200,7 @@ static struct cpu_history *history_of(struct segment_encoder *encoder, uint32_t 
 
 static void put_sample(struct segment_encoder *encoder, const struct record_sample *sample)
 {
-    const uint32_t stored_cpu = sample->cpu < FORMAT_MAX_CPUS ? sample->cpu + 1 : 0;
+    const uint32_t stored_cpu = cpu_as_stored(sample->cpu);
     const uint32_t thread = refer(encoder, RECORD_THREAD, sample->thread, sizeof *sample->thread);
     const struct stack_numbers stack = number_stack(encoder, sample->stack);
     struct cpu_history *history = history_of(encoder, stored_cpu);
@@ -199,7 +210,7 @@ static void put_sample(struct segment_encoder *encoder, const struct record_samp
         return;
 
     const uint64_t expected_ns = history->time_ns + encoder->period_ns;
-    const int64_t late_ns = (int64_t)(sample->time_ns - expected_ns);
+    const int64_t late_ns = (int64_t)(within_limit(sample->time_ns) - expected_ns);
     const int64_t steps = (late_ns / (SAMPLE_TIME_STEP_NS / 2) + (late_ns < 0 ? -1 : 1)) / 2;
     const uint64_t row[] = {
         stored_cpu,
@@ -271,13 +282,13 @@ static void put_field(struct buffer *out, const struct record *record,
         buffer_put_varint(out, zigzag_encode((int64_t)schema_number(record, field)) + 1);
         break;
     case FIELD_CPU:
-        buffer_put_varint(out, (uint32_t)(schema_number(record, field) + 1));
+        buffer_put_varint(out, cpu_as_stored(schema_number(record, field)));
         break;
     case FIELD_TIME:
-        buffer_put_varint(out, change_since(previous, schema_number(record, field) / NS_PER_US));
+        buffer_put_varint(out, change_since(previous, within_limit(schema_number(record, field)) / NS_PER_US));
         break;
     case FIELD_DURATION:
-        buffer_put_varint(out, schema_number(record, field) / NS_PER_US);
+        buffer_put_varint(out, within_limit(schema_number(record, field)) / NS_PER_US);
         break;
     case FIELD_STRING:
         put_string(out, schema_pointer(record, field));

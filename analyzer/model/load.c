@@ -9,6 +9,8 @@ static void count_damage(struct profile *profile, struct reader_totals totals)
 
     facts->damaged_bytes += totals.damaged_bytes - profile->intake.reader_damaged_bytes;
     facts->cut_bytes = totals.cut_bytes;
+    if (totals.passed_limit != LIMIT_NONE)
+        facts->passed_limit = format_limit_text(totals.passed_limit);
     profile->intake.reader_damaged_bytes = totals.damaged_bytes;
 }
 

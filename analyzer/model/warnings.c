@@ -32,6 +32,9 @@ static void warn_of_damage(const struct warner *warner, const struct recording *
     if (damaged_bytes > 0)
         say(warner, "%s: %s bytes are damaged and were passed over; the rest was read",
             recording->path, quantity_count(damaged_bytes).text);
+    if (recording->passed_limit)
+        say(warner, "%s: part of it is past the format's limit of %s, and counts as damaged",
+            recording->path, recording->passed_limit);
     if (!recording->has_start)
         say(warner, "%s: incomplete: its start is missing; it is read from %.3f s on",
             recording->path, (double)(recording->from_ns - recording->shift_ns) / NS_PER_S);

@@ -91,8 +91,7 @@ static const void *take_pointer(struct maker *maker, const struct schema_field *
 
 static uint64_t take_time(struct cursor *in)
 {
-    const uint64_t most_ns = FORMAT_MAX_TIME_NS - NS_PER_MS; /* a sample's time is rounded */
-    const uint64_t number = take_number(in, most_ns);
+    const uint64_t number = take_number(in, UINT64_MAX);
 
     return number < NS_PER_MS ? number * NS_PER_MS : number;
 }
@@ -115,7 +114,7 @@ static void take_field(struct maker *maker, struct record *record, const struct 
     } else if (field->kind == FIELD_TIME || field->kind == FIELD_DURATION) {
         schema_set_number(record, field, take_time(in));
     } else if (field->kind == FIELD_CPU) {
-        schema_set_number(record, field, take_number(in, FORMAT_MAX_CPUS) - 1);
+        schema_set_number(record, field, take_number(in, UINT32_MAX) - 1);
     } else {
         schema_set_number(record, field,
                           take_number(in, field->kind == FIELD_U32 ? UINT32_MAX : UINT64_MAX));
