@@ -303,7 +303,7 @@ int intake_settle(struct profile *profile, const struct progress *progress, stru
     struct recording *facts = &store_newest(profile)->facts;
     facts->to_ns = MAX_OF(facts->to_ns, profile->traces.latest_ns);
     labels_apply(profile);
-    time_account_judge_losses(profile);
+    time_account_settle(profile);
     sum_totals(profile);
     return names_settle(profile, progress, err);
 }

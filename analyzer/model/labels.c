@@ -152,11 +152,17 @@ static struct label label_for(struct profile *profile, size_t index)
 {
     const struct event *events = profile->traces.events.items;
     const struct event *event = &events[index];
-    size_t place = 1;
+    size_t first = 0;
     char name[48];
 
-    while (place <= index && events[index - place].time_ns == event->time_ns)
-        place++;
+    for (size_t end = index; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (events[middle].time_ns < event->time_ns)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    const size_t place = index - first + 1;
     text_copy(name, sizeof name, event_action_name(event));
     if (place > 1)
         text_append(name, sizeof name, "#%zu", place);

@@ -45,9 +45,10 @@ struct span {
     uint64_t from_ns, to_ns;
 };
 
-/* Sorted, and never overlapping. */
+/* Sorted and never overlapping, once settled. */
 struct spans {
     ARRAY(struct span) list;
+    bool unsettled;
 };
 
 struct loss {

@@ -1,7 +1,5 @@
 #include "analyzer/model/time_account.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "format/limits.h"
 
@@ -27,23 +25,51 @@ static size_t find_span(const struct spans *spans, uint64_t time_ns)
     return first;
 }
 
+/* Widens `earlier` by a span that starts no sooner, if the two meet. */
+static bool span_join(struct span *earlier, struct span later)
+{
+    if (later.from_ns > earlier->to_ns + SPAN_ROUNDING_NS)
+        return false;
+    earlier->to_ns = MAX_OF(earlier->to_ns, later.to_ns);
+    return true;
+}
+
 static bool spans_add(struct spans *spans, struct span span)
 {
-    const size_t first = find_span(spans, span.from_ns - MIN_OF(span.from_ns, SPAN_ROUNDING_NS));
-    const size_t count = spans->list.count;
-    size_t end = first;
+    struct span *last = spans->list.count > 0 ? &spans->list.items[spans->list.count - 1] : NULL;
 
-    if (!ARRAY_RESERVE(&spans->list, count + 1))
-        return false;
-    struct span *items = spans->list.items;
-    for (; end < count && items[end].from_ns <= span.to_ns + SPAN_ROUNDING_NS; end++) {
-        span.from_ns = MIN_OF(span.from_ns, items[end].from_ns);
-        span.to_ns = MAX_OF(span.to_ns, items[end].to_ns);
+    if (last && span.from_ns < last->from_ns)
+        spans->unsettled = true;
+    else if (last && span_join(last, span))
+        return true;
+
+    struct span *added = ARRAY_PUSH(&spans->list);
+    if (added)
+        *added = span;
+    return added != NULL;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left;
+    const struct span *b = right;
+
+    return a->from_ns < b->from_ns ? -1 : a->from_ns > b->from_ns;
+}
+
+static void spans_settle(struct spans *spans)
+{
+    size_t last = 0;
+
+    if (!spans->unsettled)
+        return;
+    ARRAY_SORT(&spans->list, compare_spans);
+    for (size_t i = 1; i < spans->list.count; i++) {
+        if (!span_join(&spans->list.items[last], spans->list.items[i]))
+            spans->list.items[++last] = spans->list.items[i];
     }
-    memmove(&items[first + 1], &items[end], (count - end) * sizeof *items);
-    items[first] = span;
-    spans->list.count = first + 1 + count - end;
-    return true;
+    spans->list.count = last + 1;
+    spans->unsettled = false;
 }
 
 void time_account_add_span(struct profile *profile, uint32_t cpu, struct span span)
@@ -108,7 +134,7 @@ static bool throttled_while_idle(const struct profile *profile, const struct los
     return true;
 }
 
-void time_account_judge_losses(struct profile *profile)
+static void judge_losses(struct profile *profile)
 {
     for (; profile->judged_losses < profile->losses.count; profile->judged_losses++) {
         struct loss *loss = &profile->losses.items[profile->judged_losses];
@@ -123,6 +149,16 @@ void time_account_judge_losses(struct profile *profile)
         if (loss->kind == LOSS_DAMAGED)
             facts->damaged_bytes += loss->count;
     }
+}
+
+void time_account_settle(struct profile *profile)
+{
+    struct stored_recording *recording = store_newest(profile);
+
+    spans_settle(&recording->covered);
+    for (size_t cpu = 0; cpu < recording->cpu_time.count; cpu++)
+        spans_settle(&recording->cpu_time.items[cpu]);
+    judge_losses(profile);
 }
 
 /* The part of a loss's samples that falls within the range. */

@@ -7,8 +7,9 @@
 
 /* For the recording that is being read. */
 void time_account_add_span(struct profile *profile, uint32_t cpu, struct span span);
-/* Adds the new losses to their recordings' sums. The samples must be in order. */
-void time_account_judge_losses(struct profile *profile);
+/* Puts the new spans in order, and adds the new losses to their recordings' sums. The samples must
+ * be in order. */
+void time_account_settle(struct profile *profile);
 
 bool loss_is_of_samples(const struct loss *loss);
 /* How much of `range` the spans cover. */

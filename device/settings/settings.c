@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "device/settings/settings_line.h"
 
 static const char *const on_words[] = { "on", "yes", "true", "1", "y", "enabled", NULL };
 static const char *const off_words[] = { "off", "no", "false", "0", "n", "disabled", "none", NULL };
@@ -126,9 +127,11 @@ static int parse_text(const struct setting *setting, const char *text, char *val
                          SETTING_TEXT_BYTES - 1);
     if (strpbrk(text, setting->type == SETTING_LIST ? "\r" : "\r\n"))
         return error_set(err, "%s contains a line break; remove it", setting->name);
-    for (const char *list = text; setting->check && settings_next_item(&list, &item);) {
-        if (setting->check(item.text, err) < 0)
+    for (const char *list = text; settings_next_item(&list, &item);) {
+        if (setting->check && setting->check(item.text, err) < 0)
             return -1;
+        if (!settings_line_can_hold(setting, item.text))
+            return error_set(err, "%s has both kinds of quote before a '#' or ';'; remove one", setting->name);
     }
     text_copy(value, SETTING_TEXT_BYTES, text);
     return 0;

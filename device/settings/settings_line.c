@@ -125,6 +125,12 @@ static bool reads_back(const struct setting *setting, const char *quote, const c
     return settings_line_parse(line, &parsed, &unused) == 0 && strcmp(parsed.value, value) == 0;
 }
 
+bool settings_line_can_hold(const struct setting *setting, const char *value)
+{
+    return reads_back(setting, "", value) || reads_back(setting, "\"", value) ||
+           reads_back(setting, "'", value);
+}
+
 static void put_line(const struct setting *setting, const char *value, const char *comment,
                      struct buffer *out)
 {

@@ -13,6 +13,8 @@ struct settings_line {
 
 /* Cuts `line` in place. `out->setting` is set as soon as the key is known, even on failure. */
 int settings_line_parse(char *line, struct settings_line *out, struct error *err);
+/* False for the rare value that would read back as another, however it was quoted. */
+bool settings_line_can_hold(const struct setting *setting, const char *value);
 /* Appends the setting's line, or one for each item of a list. `comment` ends the first. */
 void settings_line_format(const struct settings *settings, const struct setting *setting,
                           const char *comment, struct buffer *out);

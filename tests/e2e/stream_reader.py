@@ -127,7 +127,7 @@ class Segment:
             time_ns += self.period_ns + unzigzag(steps) * 100_000
             thread = thread or last_thread
             self.cpus[cpu] = time_ns, thread
-            yield {"type": "sample", "time_ns": max(time_ns, 0), "cpu": cpu - 1 if cpu else None,
+            yield {"record": "sample", "time_ns": max(time_ns, 0), "cpu": cpu - 1 if cpu else None,
                    "thread": self.tables["thread"][thread],
                    "stack": self.stack(self.follow(LEAVES, leaf, 1),
                                        self.follow(CALLERS, caller, 64))}
@@ -160,7 +160,7 @@ class Segment:
             self.tables[name].append(record)
         if number == HEADER:
             self.period_ns = record["period_ns"]
-        return {"type": name, **record}
+        return {"record": name, **record}
 
     def records(self, stream):
         while stream:

@@ -57,6 +57,11 @@ def choices() -> Iterator[bytes]:
     yield from (bytes([0, view, view, 0, 0, 0]) for view in range(32))
 
 
+def record_scene(script: str) -> bytes:
+    return subprocess.run([scenes.recorder()], input=script.encode(), check=True,
+                          stdout=subprocess.PIPE).stdout
+
+
 def beneath_crc(recording: bytes) -> bytes:
     return b"".join(struct.pack("<BH", opens, len(records)) + records
                     for opens, records in stream_reader.inflated_frames(recording))
@@ -64,8 +69,7 @@ def beneath_crc(recording: bytes) -> bytes:
 
 def stream() -> Iterator[bytes]:
     for script in (scenes.CALLS, TRACES):
-        recording = subprocess.run([scenes.recorder()], input=script.encode(), check=True,
-                                   stdout=subprocess.PIPE).stdout
+        recording = record_scene(script)
         for mode in (0, 2, 6):
             yield bytes([mode]) + bytes(6) + recording
             yield from (bytes([mode + 1]) + query + beneath_crc(recording) for query in choices())
@@ -156,5 +160,15 @@ def text() -> Iterator[bytes]:
     yield from (b"r?", b"rM12345 a mark", b"astate=2\0samples=10\0file=/a\0load=\1\2\0")
 
 
+def port() -> Iterator[bytes]:
+    for script in (scenes.CALLS, TRACES):
+        recording = record_scene(script)
+        for mode, content in enumerate([recording, beneath_crc(recording)] * 2):
+            for step in (0, 5, 40):
+                yield bytes([mode + 4 * step, 0]) + content
+                yield bytes([mode + 4 * step, 6, 0, 1, 2, 3, 4, 5]) + content
+        yield bytes([0, 0]) + recording * 2
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    maker.__name__: maker for maker in (stream, model, symbian, elf, listing, unwind, text)}
+    maker.__name__: maker for maker in (stream, model, symbian, elf, listing, unwind, text, port)}

@@ -1,11 +1,9 @@
 /* Our stream. An input is a mode, the choices of a query, and then either a file as it is, or the
  * inflated records of some frames, which get good CRCs here. */
-#include <string.h>
-
 #include "analyzer/model/summary.h"
 #include "analyzer/report/dump.h"
-#include "format/frame.h"
 #include "format/reader.h"
+#include "tests/fuzz/framing.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/queries.h"
 
@@ -14,42 +12,7 @@ enum {
     MODE_QUERY = 2,
     MODE_LIVE = 4,
     MODE_PIECE_SHIFT = 3, /* the rest is the size of the pieces in which the bytes arrive */
-
-    PART_OPENS_SEGMENT = 1,
-    PART_DEFLATED = 2, /* it is the payload itself */
-    PART_SEQUENCE_SHIFT = 6,
 };
-
-/* A deflate block that is stored, and not the last. */
-static void put_stored_block(struct buffer *out, struct cursor bytes)
-{
-    buffer_put_u8(out, 0);
-    buffer_put_le16(out, (uint16_t)bytes.left);
-    buffer_put_le16(out, (uint16_t)~bytes.left);
-    buffer_put(out, bytes.at, bytes.left);
-}
-
-static void put_frames(struct buffer *out, struct cursor in)
-{
-    static const uint32_t sequence_steps[] = { 1, 0, 2, UINT32_MAX };
-    struct buffer payload = { 0 };
-    uint32_t sequence = 0;
-
-    frame_put_preamble(out);
-    while (in.left > 0 && !in.failed) {
-        const uint8_t flags = cursor_u8(&in);
-        const struct cursor part = fuzz_take_part(&in);
-        payload.size = 0;
-        if (flags & PART_DEFLATED)
-            buffer_put(&payload, part.at, part.left);
-        else
-            put_stored_block(&payload, part);
-        frame_put(out, &(struct frame){ sequence, flags & PART_OPENS_SEGMENT, payload.bytes,
-                                        payload.size });
-        sequence += sequence_steps[flags >> PART_SEQUENCE_SHIFT];
-    }
-    buffer_deinit(&payload);
-}
 
 /* False when the reader gave up. */
 static bool dump_in_pieces(struct cursor file, size_t piece_bytes, struct reader_totals *totals)
@@ -110,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
 
     if (mode & MODE_BENEATH_CRC) {
-        put_frames(&framed, file);
+        framing_put(&framed, file);
         file = cursor_over(framed.bytes, framed.size);
     }
     if (!(mode & MODE_QUERY)) {

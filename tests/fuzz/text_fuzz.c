@@ -20,6 +20,18 @@
 
 #define EVENTS_SCENE "header|command|1|1\nkey|5|0|116|KEY_POWER\nkey|5|1|30|\nmark|7|here\nend|9|0\n"
 
+static void check_same_items(const char *before, const char *after)
+{
+    struct setting_text item;
+    struct setting_text again;
+
+    for (bool more = true; more;) {
+        more = settings_next_item(&before, &item);
+        settings_next_item(&after, &again);
+        FUZZ_REQUIRE(strcmp(item.text, again.text) == 0);
+    }
+}
+
 static void check_same_after_saving(const struct settings *settings)
 {
     struct buffer saved = { 0 };
@@ -30,8 +42,8 @@ static void check_same_after_saving(const struct settings *settings)
     settings_init(&again);
     FUZZ_REQUIRE(settings_file_parse(&again, &saved, &err) == 0);
     for (size_t i = 0; i < settings_count(); i++)
-        FUZZ_REQUIRE(strcmp(settings_get(settings, settings_at(i)).text,
-                            settings_get(&again, settings_at(i)).text) == 0);
+        check_same_items(settings_get(settings, settings_at(i)).text,
+                         settings_get(&again, settings_at(i)).text);
     buffer_deinit(&saved);
 }
 

@@ -1,0 +1,79 @@
+/* Many tasks at once. "storm forks N" has N short-lived children, half of which run this program
+ * anew. "storm threads N" starts N threads, prints a line, and lets them work when input comes or
+ * ends. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+enum {
+    CHILDREN_AT_ONCE = 32,
+    CHILD_WORK_US = 1500,
+    THREAD_WORK_US = 1500,
+    THREAD_STACK_BYTES = 128 * 1024,
+};
+
+DEFINE_BURNER(burn_forked)
+DEFINE_BURNER(burn_anew)
+DEFINE_BURNER(burn_thread)
+
+static pthread_barrier_t gate;
+
+static void fork_children(long count)
+{
+    for (long i = 0; i < count; i++) {
+        if (i >= CHILDREN_AT_ONCE)
+            wait(NULL);
+        if (fork() != 0)
+            continue;
+        if (i % 2)
+            execl("/proc/self/exe", "storm", "anew", "0", (char *)NULL);
+        burn_forked(CHILD_WORK_US);
+        _exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static void *work(void *unused)
+{
+    pthread_barrier_wait(&gate);
+    burn_thread(THREAD_WORK_US);
+    return unused;
+}
+
+static int start_threads(long count)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_barrier_init(&gate, NULL, (unsigned)count + 1);
+    for (long i = 0; i < count; i++) {
+        if (pthread_create(&thread, &attributes, work, NULL) != 0)
+            return 1;
+    }
+    puts("ready");
+    fflush(stdout);
+    getchar();
+    pthread_barrier_wait(&gate);
+    pthread_exit(NULL);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    if (strcmp(argv[1], "threads") == 0)
+        return start_threads(strtol(argv[2], NULL, 10));
+    if (strcmp(argv[1], "forks") == 0)
+        fork_children(strtol(argv[2], NULL, 10));
+    else
+        burn_anew(CHILD_WORK_US);
+    return 0;
+}
