@@ -211,7 +211,9 @@ int reader_finish(struct reader *reader, struct error *err)
 
     const enum format_limit limit = reader_totals(reader).passed_limit;
     if (!reader->has_header && limit != LIMIT_NONE)
-        return error_set(err, "no readable frame: it is past the format's limit of %s; record again with piprof", format_limit_text(limit));
+        return error_set(
+            err, "no readable frame: it is past the format's limit of %s; record again with piprof",
+            format_limit_text(limit));
     if (!reader->has_header)
         return error_set(err, "no readable frame: this is not a recording, or it is cut or damaged "
                               "throughout; copy it again, or record again with piprof");
@@ -224,6 +226,7 @@ struct reader_totals reader_totals(const struct reader *reader)
 
     totals.damaged_bytes += reader->scanner.skipped_bytes;
     totals.cut_bytes = reader->scanner.cut_bytes;
-    totals.passed_limit = reader->scanner.met_oversized ? LIMIT_PAYLOAD : reader->decoder.passed_limit;
+    totals.passed_limit =
+        reader->scanner.met_oversized ? LIMIT_PAYLOAD : reader->decoder.passed_limit;
     return totals;
 }

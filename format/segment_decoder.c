@@ -349,7 +349,8 @@ static void keep_definition(struct segment_decoder *decoder, struct cursor *in,
 
     /* Each of the four structs starts with its id. */
     if (!require(in, record->process.id != 0) ||
-        !require_within(decoder, in, LIMIT_ENTRIES, decoder->definitions[kind].count < FORMAT_MAX_TABLE_ENTRIES))
+        !require_within(decoder, in, LIMIT_ENTRIES,
+                        decoder->definitions[kind].count < FORMAT_MAX_TABLE_ENTRIES))
         return;
 
     void *copy = arena_alloc(&decoder->kept, sizes[kind]);

@@ -285,7 +285,8 @@ static void put_field(struct buffer *out, const struct record *record,
         buffer_put_varint(out, cpu_as_stored(schema_number(record, field)));
         break;
     case FIELD_TIME:
-        buffer_put_varint(out, change_since(previous, within_limit(schema_number(record, field)) / NS_PER_US));
+        buffer_put_varint(
+            out, change_since(previous, within_limit(schema_number(record, field)) / NS_PER_US));
         break;
     case FIELD_DURATION:
         buffer_put_varint(out, within_limit(schema_number(record, field)) / NS_PER_US);

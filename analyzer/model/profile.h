@@ -93,7 +93,7 @@ struct recording {
     uint64_t lost_samples;
     uint64_t losses[LOSS_MISSING + 1]; /* by enum loss_kind, without throttling of idle CPUs */
     uint64_t damaged_bytes;
-    uint64_t cut_bytes; /* those of them that are an unfinished last frame */
+    uint64_t cut_bytes;       /* those of them that are an unfinished last frame */
     const char *passed_limit; /* of the format, if that is why bytes count as damaged; or NULL */
     bool has_start, has_end;
     bool open; /* a stream that is still being fed */

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "device/engine/control_request.h"
 #include "device/engine/runtime_dir.h"
+#include "device/sampler/procfs.h"
 
 enum {
     REPLY_TIMEOUT_S = 10,
@@ -25,12 +26,24 @@ enum exchange {
     NO_ANSWER
 };
 
+static bool peer_is_paused(int fd)
+{
+    struct ucred peer = { 0 };
+    socklen_t size = sizeof peer;
+    struct procfs_stat stat;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           procfs_read_stat((uint32_t)peer.pid, (uint32_t)peer.pid, &stat) && stat.state == 'T';
+}
+
+/* A paused recorder is not waited for. It finds the request when it is woken. */
 static ssize_t receive_reply(int fd, void *reply, size_t size)
 {
+    const int flags = peer_is_paused(fd) ? MSG_DONTWAIT : 0;
     ssize_t got = 0;
 
     do
-        got = recv(fd, reply, size, 0);
+        got = recv(fd, reply, size, flags);
     while (got < 0 && errno == EINTR);
     return got;
 }

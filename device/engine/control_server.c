@@ -32,6 +32,7 @@ struct control_server {
     char name[32];
     struct listener listener;
     int epoll_fd;
+    int spare_fd; /* given up for a client when descriptors run out, so that `stop` gets through */
     int silent[MOST_SILENT_CLIENTS]; /* connected, with their request still to come */
     size_t next_silent;
     ARRAY(int) put_off;
@@ -117,6 +118,7 @@ struct control_server *control_server_open(bool is_engine, struct error *err)
         free(server);
         return NULL;
     }
+    server->spare_fd = fcntl(server->epoll_fd, F_DUPFD_CLOEXEC, 0);
     return server;
 }
 
@@ -147,6 +149,7 @@ void control_server_close(struct control_server *server, const struct status *la
     for (size_t i = 0; i < MOST_SILENT_CLIENTS; i++)
         file_close(&server->silent[i]);
     ARRAY_DEINIT(&server->put_off);
+    file_close(&server->spare_fd);
     file_close(&server->epoll_fd);
     free(server);
 }
@@ -156,11 +159,25 @@ int control_server_descriptor(const struct control_server *server)
     return server ? server->epoll_fd : -1;
 }
 
+/* The spare one, or else that of the client that has been silent for longest. */
+static void free_a_descriptor(struct control_server *server)
+{
+    int *fd = &server->spare_fd;
+
+    for (size_t i = 0; *fd < 0 && i < MOST_SILENT_CLIENTS; i++)
+        fd = &server->silent[(server->next_silent + i) % MOST_SILENT_CLIENTS];
+    file_close(fd);
+}
+
 /* False when none could be taken from the backlog. */
 static bool accept_client(struct control_server *server)
 {
     int fd = accept4(server->listener.socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+    if (fd < 0 && errno == EMFILE) {
+        free_a_descriptor(server);
+        fd = accept4(server->listener.socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    }
     if (fd < 0)
         return false;
     if (!runtime_dir_peer_is_owner(fd) || watch(server, fd) < 0) {
@@ -203,6 +220,8 @@ bool control_server_take(struct control_server *server, struct control_call *cal
 {
     struct epoll_event event;
 
+    if (server && server->spare_fd < 0)
+        server->spare_fd = fcntl(server->epoll_fd, F_DUPFD_CLOEXEC, 0);
     while (server && epoll_wait(server->epoll_fd, &event, 1, 0) == 1) {
         if (event.data.fd != server->listener.socket_fd) {
             if (read_request(server, event.data.fd, call))

@@ -26,6 +26,7 @@ enum {
     SEARCH_PAUSE_FACTOR = 20,
     /* A flight recorder lets go of whole segments, so they are short beside what it keeps. */
     SEGMENTS_PER_KEPT_TIME = 5,
+    FEWEST_DESCRIPTORS = 20,
 };
 
 struct engine {
@@ -237,14 +238,18 @@ static int find_target(struct engine *engine, struct error *err)
 }
 
 /* Following processes takes descriptors for each thread on each CPU. */
-static void raise_descriptor_limit(void)
+static int raise_descriptor_limit(struct error *err)
 {
     struct rlimit limit;
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return 0;
+    if (limit.rlim_max < FEWEST_DESCRIPTORS)
+        return error_set(err, "only %u files may be open at once; raise ulimit -n to 256 or more",
+                         (unsigned)limit.rlim_max);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return 0;
 }
 
 static int prepare(struct engine *engine, struct error *err)
@@ -260,7 +265,8 @@ static int prepare(struct engine *engine, struct error *err)
     }
     if (command && child_init(&engine->child, command, err) < 0)
         return -1;
-    raise_descriptor_limit();
+    if (raise_descriptor_limit(err) < 0)
+        return -1;
     engine->signal_fd = stop_signals_open(err);
     if (engine->signal_fd < 0)
         return -1;

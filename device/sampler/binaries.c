@@ -1,5 +1,6 @@
 #include "device/sampler/binaries.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -206,7 +207,7 @@ struct binary *binaries_for_mapping(struct binaries *binaries, const struct even
     return binary;
 }
 
-int binary_open_content(const struct binary *binary, const struct record_mapping *mapping)
+static int open_content(const struct binary *binary, const struct record_mapping *mapping)
 {
     const struct mapped_place place = {
         .pid = mapping->process ? mapping->process->pid : 0,
@@ -223,6 +224,18 @@ int binary_open_content(const struct binary *binary, const struct record_mapping
     return mapped_file_open(&place, &binary->stamp, &binary->record.identity);
 }
 
+int binaries_open_content(struct binaries *binaries, const struct binary *binary,
+                          const struct record_mapping *mapping)
+{
+    errno = 0;
+
+    const int fd = open_content(binary, mapping);
+    if (fd < 0 && errno == EMFILE)
+        journal_notice(binaries->journal, "too many files are open to read the programs, so stacks "
+                                          "may be cut and names missing; raise ulimit -n");
+    return fd;
+}
+
 void binaries_identify(struct binaries *binaries, struct binary *binary,
                        const struct record_mapping *mapping)
 {
@@ -230,7 +243,7 @@ void binaries_identify(struct binaries *binaries, struct binary *binary,
         return;
     binary->checksum_tried = true;
 
-    int fd = binary_open_content(binary, mapping);
+    int fd = binaries_open_content(binaries, binary, mapping);
     if (fd < 0)
         return;
     binary->record.identity = elf_identity(fd);

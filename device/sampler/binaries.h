@@ -53,7 +53,8 @@ static inline void binary_release(struct binary *binary)
 }
 
 /* A new descriptor of the binary's content, or -1. `mapping` is any of its mappings. */
-int binary_open_content(const struct binary *binary, const struct record_mapping *mapping);
+int binaries_open_content(struct binaries *binaries, const struct binary *binary,
+                          const struct record_mapping *mapping);
 /* Works out the checksum of a file that has no build ID, once, and states it. */
 void binaries_identify(struct binaries *binaries, struct binary *binary,
                        const struct record_mapping *mapping);

@@ -1,5 +1,6 @@
 #include "device/sampler/mapped_file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -118,6 +119,8 @@ int mapped_file_open(const struct mapped_place *place, const struct file_stamp *
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         compose(&path, place, route);
         int fd = file_open_regular(path.text);
+        if (fd < 0 && errno == EMFILE)
+            return -1;
         if (fd >= 0 &&
             (stamp->inode ? mapped_file_has_stamp(fd, stamp) : has_build_id(fd, build_id)))
             return fd;

@@ -50,7 +50,8 @@ static int open_binary(void *context, void *owner, uint32_t id)
         const struct mapping *mapping = &process->space.mappings.items[i];
         if (mapping->binary->record.id == id) {
             binaries_identify(stacks->tasks->binaries, mapping->binary, &mapping->record);
-            return binary_open_content(mapping->binary, &mapping->record);
+            return binaries_open_content(stacks->tasks->binaries, mapping->binary,
+                                         &mapping->record);
         }
     }
     return -1;

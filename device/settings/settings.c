@@ -131,7 +131,8 @@ static int parse_text(const struct setting *setting, const char *text, char *val
         if (setting->check && setting->check(item.text, err) < 0)
             return -1;
         if (!settings_line_can_hold(setting, item.text))
-            return error_set(err, "%s has both kinds of quote before a '#' or ';'; remove one", setting->name);
+            return error_set(err, "%s has both kinds of quote before a '#' or ';'; remove one",
+                             setting->name);
     }
     text_copy(value, SETTING_TEXT_BYTES, text);
     return 0;

@@ -119,7 +119,8 @@ class Segment:
         table = self.tables[CALLERS]
         for outer, code in body.rows(2):
             end, callers = table[outer or -1]
-            table.append((end, (self.tables[CALL_SITES][self.follow(CALL_SITES, code, 1)], *callers)))
+            site = self.tables[CALL_SITES][self.follow(CALL_SITES, code, 1)]
+            table.append((end, (site, *callers)))
 
     def samples(self, body):
         for cpu, steps, thread, leaf, caller in body.rows(5):

@@ -146,7 +146,8 @@ class Limits(FormatCase):
             ("60 s", [header(period_ns=60 * 10 ** 9)], [header(period_ns=60 * 10 ** 9 + 1)]),
         ]:
             with self.subTest(limit):
-                self.assertNotIn("damaged", self.capped("info", self.save(recording(within))).stderr)
+                done = self.capped("info", self.save(recording(within)))
+                self.assertNotIn("damaged", done.stderr)
                 done = self.capped("info", self.save(recording(past, [start + samples(7)])),
                                    "--format", "json")
                 self.assertIn(f"limit of {limit}", done.stderr)
@@ -183,5 +184,5 @@ class Limits(FormatCase):
             huge.truncate(2048 * MIB)
         for option, limit in [("--rom", "1 GiB"), ("--key-map", "4 MB")]:
             self.assert_refused(self.capped("report", scene, option, "huge", status=1), limit)
-        self.assert_refused(self.piprof("settings", "--config", "huge", preexec_fn=cap, status=None),
-                            "huge")
+        done = self.piprof("settings", "--config", "huge", preexec_fn=cap, status=None)
+        self.assert_refused(done, "huge")

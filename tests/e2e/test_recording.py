@@ -197,6 +197,11 @@ class BadInput(RecordingCase):
                 self.assert_refused(done, option, value, remedy)
         self.assertEqual(self.names(), [])
 
+    def test_a_value_with_quotes_is_stored_as_it_is_or_refused(self):
+        self.piprof("set", "process", "a' ;b")
+        self.assert_refused(self.piprof("set", "process", "a\" ;b' ;c", status=2), "quote")
+        self.assertIn("process = \"a' ;b\"", self.piprof("settings").stdout)
+
     def test_wrong_usage(self):
         for words, phrase in [(["run"], "COMMAND"), (["run", "--interval"], "needs a value"),
                               (["run", "--colour", "true"], "--colour"), (["fly"], "fly"),

@@ -48,9 +48,26 @@ static uint64_t take_number(struct cursor *in, uint64_t most)
 static const char *take_string(struct cursor *in)
 {
     static const char *const strings[] = {
-        "",     "main", "app",     "/bin/app", "[kernel]", "symbian",         "\033[2J\xff\n",
-        "heap", "arm",  "+0x1000", "_Z1av",    "a,\"=b;<", "Discharging",     "syscall:read",
-        "描画", "a:b",  "%s%n",    "[anon]",   "perf",     "calls,heap,instrument,coverage,count",
+        "",
+        "main",
+        "app",
+        "/bin/app",
+        "[kernel]",
+        "symbian",
+        "\033[2J\xff\n",
+        "heap",
+        "arm",
+        "+0x1000",
+        "_Z1av",
+        "a,\"=b;<",
+        "Discharging",
+        "syscall:read",
+        "描画",
+        "a:b",
+        "%s%n",
+        "[anon]",
+        "perf",
+        "calls,heap,instrument,coverage,count",
     };
 
     return strings[cursor_u8(in) % COUNT_OF(strings)];
@@ -188,7 +205,8 @@ static uint64_t write_records(struct maker *maker, struct buffer *file)
     while (maker->in.left > 0 && !maker->in.failed && record.type != RECORD_END) {
         const uint8_t type = cursor_u8(&maker->in) % SCHEMA_TYPE_LIMIT;
         if (type == END_FRAME || type == END_SEGMENT) {
-            FUZZ_REQUIRE((type == END_FRAME ? writer_flush : writer_end_segment)(writer, &err) == 0);
+            FUZZ_REQUIRE((type == END_FRAME ? writer_flush : writer_end_segment)(writer, &err) ==
+                         0);
             continue;
         }
         record = take_record(maker, schema_of(type) ? (enum record_type)type : RECORD_SAMPLE);

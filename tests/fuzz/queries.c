@@ -145,7 +145,8 @@ static void ask_tree_and_source(const struct query *query)
 void queries_ask(struct profile *profile, struct cursor choices)
 {
     static void (*const questions[])(const struct query *) = {
-        ask_view, ask_view, ask_view, ask_export, ask_diff, ask_info, ask_graphs, ask_tree_and_source,
+        ask_view, ask_view, ask_view,   ask_export,
+        ask_diff, ask_info, ask_graphs, ask_tree_and_source,
     };
     const uint8_t kind = cursor_u8(&choices);
     struct filter filter = { 0 };

@@ -50,7 +50,8 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     print(f"{target:8} {int(runs[-1]):>11,} inputs  {cpu_seconds() - before:4.0f} s of CPU  "
           f"{int(edges[-1]):>6,} edges  {'FAILED' if done.returncode else 'no fault'}", flush=True)
     if done.returncode:
-        report = [line for line in text.splitlines() if not re.match(r"#\d+\t|INFO|\tNEW_FUNC", line)]
+        report = [line for line in text.splitlines()
+                  if not re.match(r"#\d+\t|INFO|\tNEW_FUNC", line)]
         print(*report[:REPORT_LINES], f"All of it is in {log}", sep="\n", file=sys.stderr)
     return done.returncode == 0
 

@@ -18,7 +18,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/scene.h"
 
-#define EVENTS_SCENE "header|command|1|1\nkey|5|0|116|KEY_POWER\nkey|5|1|30|\nmark|7|here\nend|9|0\n"
+#define EVENTS_SCENE                                                                               \
+    "header|command|1|1\nkey|5|0|116|KEY_POWER\nkey|5|1|30|\nmark|7|here\nend|9|0\n"
 
 static void check_same_items(const char *before, const char *after)
 {

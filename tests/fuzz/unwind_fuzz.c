@@ -38,8 +38,8 @@ static void take_tables(struct fixture *fixture, struct cursor *in)
     for (size_t i = 0; i < functions; i++) {
         const uint32_t size = cursor_u8(in);
         const struct cursor text = fuzz_take(in, cursor_u8(in));
-        fixture_describe(fixture,
-                         (struct fixture_function){ place, size, (const char *)text.at, text.left });
+        fixture_describe(
+            fixture, (struct fixture_function){ place, size, (const char *)text.at, text.left });
         place += size;
     }
 

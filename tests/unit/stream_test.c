@@ -405,6 +405,24 @@ static void nonsense_beneath_a_good_crc_is_damage(void **state)
     assert_in_range(damaged, 200, 1999);
 }
 
+static void wild_times_and_cpus_do_not_cost_their_segment(void **state)
+{
+    struct recording written = { 0 };
+    struct writer *writer = begin(&written);
+    const struct record_span span = { UINT64_MAX, UINT64_MAX, FORMAT_MAX_CPUS };
+    uint64_t seed = 1;
+
+    (void)state;
+    put(writer, &(struct record){ .type = RECORD_SPAN, .span = span });
+    put_random_sample(writer, &written, &seed);
+    end(writer);
+    struct recording read = read_back(written.bytes.bytes, written.bytes.size, 1000);
+    assert_int_equal(read.samples.count, 1);
+    assert_int_equal(read.totals.damaged_bytes, 0);
+    recording_deinit(&read);
+    recording_deinit(&written);
+}
+
 static void a_newer_version_is_refused(void **state)
 {
     struct recording written = write_random(4);
@@ -432,6 +450,7 @@ int main(void)
         cmocka_unit_test(every_field_of_every_trace_record_survives),
         cmocka_unit_test(unknown_records_and_trailing_fields_are_skipped),
         cmocka_unit_test(nonsense_beneath_a_good_crc_is_damage),
+        cmocka_unit_test(wild_times_and_cpus_do_not_cost_their_segment),
         cmocka_unit_test(a_newer_version_is_refused),
     };
 

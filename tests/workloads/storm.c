@@ -1,7 +1,8 @@
 /* Many tasks at once. "storm forks N" has N short-lived children, half of which run this program
  * anew. "storm threads N" starts N threads, prints a line, and lets them work when input comes or
- * ends. */
+ * ends. They take turns, so that they do not starve other tests. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,8 @@
 #include "burn.h"
 
 enum {
-    CHILDREN_AT_ONCE = 32,
-    CHILD_WORK_US = 1500,
+    CHILDREN_AT_ONCE = 4,
+    CHILD_WORK_US = 4000,
     THREAD_WORK_US = 1500,
     THREAD_STACK_BYTES = 128 * 1024,
 };
@@ -21,7 +22,7 @@ DEFINE_BURNER(burn_forked)
 DEFINE_BURNER(burn_anew)
 DEFINE_BURNER(burn_thread)
 
-static pthread_barrier_t gate;
+static sem_t turn;
 
 static void fork_children(long count)
 {
@@ -41,8 +42,9 @@ static void fork_children(long count)
 
 static void *work(void *unused)
 {
-    pthread_barrier_wait(&gate);
+    sem_wait(&turn);
     burn_thread(THREAD_WORK_US);
+    sem_post(&turn);
     return unused;
 }
 
@@ -53,7 +55,7 @@ static int start_threads(long count)
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    pthread_barrier_init(&gate, NULL, (unsigned)count + 1);
+    sem_init(&turn, 0, 0);
     for (long i = 0; i < count; i++) {
         if (pthread_create(&thread, &attributes, work, NULL) != 0)
             return 1;
@@ -61,7 +63,7 @@ static int start_threads(long count)
     puts("ready");
     fflush(stdout);
     getchar();
-    pthread_barrier_wait(&gate);
+    sem_post(&turn);
     pthread_exit(NULL);
 }
 
