@@ -217,5 +217,6 @@ class Board:
                            stdout=subprocess.DEVNULL, timeout=TIMEOUT_S)
             self._disk_formatted = True
         self.load_modules("virtio_blk", "crc32c_generic", "ext4")
-        self.run("mountpoint -q /disk || { mount -t ext4 /dev/vda /disk && chmod 1777 /disk; }")
+        self.run("grep -q ' /disk ' /proc/mounts || "
+                 "{ mount -t ext4 /dev/vda /disk && chmod 1777 /disk; }")
         return "/disk"
