@@ -1,6 +1,7 @@
 #include "device/sampler/perf_drain.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -21,6 +22,7 @@ struct channel_state {
 struct perf_drain {
     struct perf_events *events;
     struct event_queue *queue;
+    uint32_t own_pid;
     uint8_t scratch[PERF_RECORD_MOST_BYTES];
     struct channel_state states[];
 };
@@ -33,6 +35,7 @@ struct perf_drain *perf_drain_open(struct perf_events *events, struct event_queu
     if (drain) {
         drain->events = events;
         drain->queue = queue;
+        drain->own_pid = (uint32_t)getpid();
     }
     return drain;
 }
@@ -120,6 +123,9 @@ static bool push_record(struct perf_drain *drain, size_t index, const uint8_t *r
     struct event *event = &decoded.event;
 
     if (!perf_layout_decode(&drain->events->layout, channel->stream, record, &decoded))
+        return true;
+    /* The recorder's own waits are not stored, so their stacks need not crowd the queue. */
+    if (event->kind == EVENT_WAIT_STACK && event->pid == drain->own_pid)
         return true;
     event->cpu = channel->cpu;
     event->attachment = hash_map_get(&drain->events->attachments, decoded.event_id, 0);

@@ -1,25 +1,42 @@
 """Whole stacks of a stripped -O2 program on the boards, from each source of rules."""
 from harness import BoardCase
-from stack_checks import assert_all_modes, folded
+from stack_checks import assert_all_modes, assert_waits, folded
 
 MILLISECONDS_A_MODE = 500
 
 
 class StacksCase(BoardCase):
-    def check_stripped(self, name, *flags, arch=None, options=""):
+    def check_stripped(self, name, *flags, arch=None, options="", user=False):
         program = self.cross_compile("stacks.c", *flags, name=name, arch=arch)
         path = self.install("stacks.c", *flags, name=name, arch=arch, stripped=True)
-        self.board.run(f"piprof run --calls --prefix {name}_ {options} -- "
-                       f"{path} all {MILLISECONDS_A_MODE}")
+        self.board.run(f"ulimit -l 64; piprof run --calls --prefix {name}_ {options} -- "
+                       f"{path} all {MILLISECONDS_A_MODE}", user=user)
         assert_all_modes(self, folded(self, self.fetch(f"{name}_STREAM.dat"), "--symbols", program,
                                       "--sysroot", self.board.sysroot))
 
 
 class Arm64Stacks(StacksCase):
     arches = ("arm64",)
+    hardware = {"qemu_options": ["-cpu", "max,pauth-impdef=on,sve=off,sme=off"]}
 
-    def test_from_eh_frame(self):
-        self.check_stripped("stacks")
+    def test_with_authenticated_return_addresses(self):
+        self.assertIn("paca", self.board.run("cat /proc/cpuinfo").stdout)
+        self.check_stripped("stacks-signed", "-mbranch-protection=pac-ret+leaf")
+
+    def test_from_eh_frame_within_a_users_locked_memory(self):
+        self.board.run("echo 1 >/proc/sys/kernel/perf_event_paranoid")
+        self.check_stripped("stacks", user=True)
+
+    def test_the_whole_systems_waits(self):
+        self.install("waits.c")
+        recording = self.record_system("waits >printed", "--off-cpu")
+        assert_waits(self, recording, self.fetch("printed").read_text())
+
+    def test_the_whole_systems_stacks(self):
+        self.install("stacks.c")
+        recording = self.record_system(f"stacks all {MILLISECONDS_A_MODE}", "--calls")
+        assert_all_modes(self, folded(self, recording, "--process", "stacks",
+                                      "--sysroot", self.board.sysroot))
 
     def test_without_tables(self):
         self.check_stripped("stacks-bare", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")

@@ -60,6 +60,17 @@ class WholeSystem(SystemCase):
         for name in ("early", "late"):
             self.assert_split(recording, name)
 
+    def test_a_pid_that_is_used_again_is_another_process(self):
+        for name in ("first", "second"):
+            self.install("burner.c", f"-DBURNER=burn_{name}", "-no-pie", name=name)
+        recording = self.record_system("for name in first second; do\n"
+                                       "echo 4999 >/proc/sys/kernel/ns_last_pid; $name 300; done")
+        for name in ("first", "second"):
+            rows = self.report(recording, "--by", "process,function", "--process", name,
+                               "--function", "burn_*")
+            self.assertEqual([(row["pid"], row["function"]) for row in rows],
+                             [(5000, f"burn_{name}")])
+
     def test_kernel_and_module_functions_are_named(self):
         self.board.load_modules("pi_spin")
         recording = self.record_system(

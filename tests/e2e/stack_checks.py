@@ -65,3 +65,13 @@ def assert_all_modes(case, stacks):
         truth = truths[0][:2] if mode in ("churn", "library") else truths[0]
         case.assertTrue(any(own[:len(truth)] == truth for own in seen), mode)
     case.assertTrue(TRUTH["signal"][1] in seen, "the second handler")
+
+
+def assert_waits(case, recording, printed, *options):
+    """Judges a recording of workloads/waits.c with --off-cpu, by the seconds that it printed."""
+    long_s, short_s = map(float, printed.split())
+    rows = case.report(recording, "--measure", "off-cpu", "--process", "waits", *options)
+    total = {row["function"]: row["total_percent"] for row in rows}
+    case.assertAlmostEqual(total["wait_long"] / total["wait_short"], long_s / short_s, delta=0.3)
+    rows = case.report(recording, "--process", "waits", "--binary", "waits", *options)
+    case.assertEqual(rows[0]["function"], "compute", "waiting is no CPU time")

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 import unittest
+import zlib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,9 +19,10 @@ TIMEOUT_S = 120
 
 
 def workload(source, *flags, name=None, compiler="cc"):
-    """Builds tests/workloads/SOURCE once and returns the program. Other flags need a new name."""
+    """Builds tests/workloads/SOURCE once for each set of flags, and returns the program."""
     path = WORKLOADS / source
-    program = BUILD / "workloads" / (name or path.stem)
+    recipe = zlib.crc32(repr((source, flags, compiler)).encode())
+    program = BUILD / "workloads" / f"{recipe:08x}" / (name or path.stem)
     newest = max(file.stat().st_mtime for file in [path, *WORKLOADS.glob("*.h")])
     if not program.exists() or program.stat().st_mtime < newest:
         program.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,8 @@ import shutil
 import sys
 import unittest
 
-from stack_checks import CUT, assert_all_modes, folded, is_true, own_part, percent, whole_percent
+from stack_checks import (CUT, assert_all_modes, assert_waits, folded, is_true, own_part, percent,
+                          whole_percent)
 from support import WORKLOADS, Case, workload
 
 CALLS = ("--calls",)
@@ -62,6 +63,25 @@ class KnownStacks(CallsCase):
 
 
 @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
+class InTheKernel(CallsCase):
+    def run_with_kernel(self, *words):
+        done = self.piprof("run", *words)
+        if "kernel is left out" in done.stderr:
+            self.skipTest("this user may not sample the kernel")
+        return done
+
+    def test_the_kernels_stack_is_joined_to_the_users(self):
+        self.run_with_kernel("--calls", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k",
+                             "count=1500")
+        stacks = folded(self, "PI_1_STREAM.dat", "--binary", "?kernel?")
+        self.assertGreater(percent(stacks, lambda stack: stack[0] != CUT
+                                   and "__libc_start_main" in stack), 90)
+
+    def test_waits_are_weighted_by_their_length(self):
+        done = self.run_with_kernel("--off-cpu", "--", workload("waits.c"))
+        assert_waits(self, "PI_1_STREAM.dat", done.stdout)
+
+
 class AgreementWithGdb(CallsCase):
     def backtrace(self, program, mode):
         """The frames at the entry of `leaf`, outermost first; None for those of libraries."""

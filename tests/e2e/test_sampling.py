@@ -108,6 +108,12 @@ class Lives(Case):
         rows = self.report(recording, "--symbols", kept)
         self.assertGreater(share(rows, function="burn_anonymous"), 80)
 
+    def test_generated_code_has_the_last_name_in_its_map_which_the_recording_carries(self):
+        done = self.piprof("run", "--", workload("jit.c"))
+        os.unlink(done.stdout.strip())
+        rows = self.report("PI_1_STREAM.dat")
+        self.assertGreater(share(rows, function="Compiled::loop(int) [tier 2]"), 90)
+
     def test_without_binaries_only_raw_addresses_are_stored(self):
         recording = self.record(burner("long"), 200, options=["--no-binaries"])
         kinds = {line.split()[0] for line in self.piview("dump", recording).stdout.splitlines()}

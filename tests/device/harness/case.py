@@ -50,7 +50,7 @@ class BoardCase(Case):  # type: ignore[misc]
 
     def cross_compile(self, source: str, *flags: str, name: str | None = None,
                       arch: str | None = None) -> Path:
-        """Builds tests/workloads/SOURCE for the board, once. Other flags need a new name."""
+        """Builds tests/workloads/SOURCE for the board, once."""
         arch = arch or self.arch
         return Path(workload(source, *flags, name=f"{arch}/{name or Path(source).stem}",
                              compiler=COMPILERS[arch]))
