@@ -107,8 +107,9 @@ char *text_lines_next(struct text_lines *lines)
 
     if (line == lines->end)
         return NULL;
-    /* A NUL inside a line is no line end; the caller just sees the line cut there. */
+    /* A NUL inside a line is no line end. */
     at += strcspn(at, "\r\n");
+    lines->is_cut = *at == '\0' && at != lines->end;
     while (*at == '\0' && at != lines->end)
         at += 1 + strcspn(at + 1, "\r\n");
 

@@ -9,6 +9,7 @@ struct text_lines {
     char *next;
     char *end;
     size_t number; /* of the line last returned, from 1 */
+    bool is_cut;   /* that line holds a NUL, and the caller sees only what is before it */
 };
 
 /* Turns `content` into UTF-8 in place and starts at its first line; `content` must outlive

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -117,12 +118,31 @@ static int parse_amount(const struct setting *setting, const char *text, uint64_
     return 0;
 }
 
+/* No shell does this for a file, the menu or --dir=~/x. False when the result is too long. */
+static bool expand_home(const struct setting *setting, const char *text, struct setting_text *out)
+{
+    const char *home = setting->is_path ? getenv("HOME") : NULL;
+    bool fits = true;
+
+    out->text[0] = '\0';
+    for (const char *at = text; *at && fits; at++) {
+        const bool starts_path =
+            at == text || at[-1] == '\n' || (at[-1] == '=' && strchr(setting->placeholder, '='));
+        if (home && *home && starts_path && *at == '~' && strchr("/\n", at[1]))
+            fits = text_append(out->text, sizeof out->text, "%s", home);
+        else
+            fits = text_append(out->text, sizeof out->text, "%c", *at);
+    }
+    return fits;
+}
+
 static int parse_text(const struct setting *setting, const char *text, char *value,
                       struct error *err)
 {
+    struct setting_text expanded;
     struct setting_text item;
 
-    if (strlen(text) >= SETTING_TEXT_BYTES)
+    if (!expand_home(setting, text, &expanded))
         return error_set(err, "%s is too long; use at most %d bytes", setting->name,
                          SETTING_TEXT_BYTES - 1);
     if (strpbrk(text, setting->type == SETTING_LIST ? "\r" : "\r\n"))
@@ -134,7 +154,7 @@ static int parse_text(const struct setting *setting, const char *text, char *val
             return error_set(err, "%s has both kinds of quote before a '#' or ';'; remove one",
                              setting->name);
     }
-    text_copy(value, SETTING_TEXT_BYTES, text);
+    text_copy(value, SETTING_TEXT_BYTES, expanded.text);
     return 0;
 }
 
@@ -176,10 +196,15 @@ int settings_add(struct settings *settings, const struct setting *setting, const
                  struct error *err)
 {
     char joined[SETTING_TEXT_BYTES + 1];
+    struct setting_text item;
     const struct setting_text old = settings_get(settings, setting);
 
     if (setting->type != SETTING_LIST || !old.text[0] || !*text)
         return settings_set(settings, setting, text, err);
+    for (const char *list = old.text; settings_next_item(&list, &item);) {
+        if (strcmp(item.text, text) == 0)
+            return 0;
+    }
     text_format(joined, sizeof joined, "%s\n%s", old.text, text);
     return settings_set(settings, setting, joined, err);
 }

@@ -83,6 +83,7 @@ struct setting {
     const char *initial;
     enum setting_type type;
     enum setting_page page;
+    bool is_path;  /* "~/" at its start, or after its '=', stands for the home folder */
     size_t offset; /* within struct settings */
     uint64_t min;
     uint64_t max;
@@ -103,7 +104,7 @@ void settings_init(struct settings *settings);
 /* Replaces the value, or fails and leaves it. A pid clears the process name, and the reverse. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *text,
                  struct error *err);
-/* The same, but a list keeps its items and gains one. */
+/* The same, but a list keeps its items and gains one, unless it has that already. */
 int settings_add(struct settings *settings, const struct setting *setting, const char *text,
                  struct error *err);
 /* The value as settings_set takes it: "on", "250", "1.5s", "off". */

@@ -78,6 +78,9 @@ int settings_file_parse(struct settings *settings, struct buffer *content, struc
         return error_no_memory(err);
     for (char *text = text_lines_next(&lines); text; text = text_lines_next(&lines)) {
         struct settings_line line;
+        if (lines.is_cut)
+            return error_set(err, "line %zu holds a zero byte; save the file as plain text",
+                             lines.number);
         if (settings_line_parse(text, &line, err) < 0 ||
             (line.setting && settings_add(settings, line.setting, line.value, err) < 0))
             return error_prefix(err, "line %zu", lines.number);

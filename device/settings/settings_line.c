@@ -68,31 +68,45 @@ static int parse_quoted(char *text, const struct quote *quote, struct settings_l
                      out->setting->name);
 }
 
-/* A comment needs a blank before it, as '#' is at home in a prefix. */
-static void parse_bare(char *text, struct settings_line *out)
+/* In a text, a comment needs a blank before it, as '#' is at home in a prefix. */
+static int parse_bare(char *text, struct settings_line *out, struct error *err)
 {
-    if (starts_comment(text) && isblank((unsigned char)text[1])) {
+    const bool is_text = out->setting->type == SETTING_TEXT || out->setting->type == SETTING_LIST;
+    char *at = text;
+
+    if (starts_comment(text) && (!is_text || isblank((unsigned char)text[1]))) {
         out->comment = text;
-        return;
+        return 0;
     }
-    for (char *at = text; *at; at++) {
-        if (isblank((unsigned char)*at) && starts_comment(at + 1)) {
-            *at = '\0';
-            out->comment = at + 1;
-            break;
-        }
+    while (*at && !(isblank((unsigned char)*at) && starts_comment(at + 1)))
+        at++;
+    /* "take #2" and "run #_" are names as likely as not, and a cut name overwrites a recording. */
+    if (is_text && *at && at[1] == '#' && strchr("0123456789_-.", at[2]))
+        return error_set(err, "in %s, '%.20s' may be a comment or not; put the value in quotes",
+                         out->setting->name, at + 1);
+    if (*at) {
+        *at = '\0';
+        out->comment = at + 1;
     }
     out->value = trim_blanks(text);
+    return 0;
+}
+
+static char *skip_section(char *line)
+{
+    char *end = *line == '[' ? strchr(line, ']') : NULL;
+
+    return end ? trim_blanks(end + 1) : line;
 }
 
 int settings_line_parse(char *line, struct settings_line *out, struct error *err)
 {
     *out = (struct settings_line){ .value = "", .comment = "" };
-    line = trim_blanks(line);
-    if (*line == '\0' || starts_comment(line) || (*line == '[' && strchr(line, ']')))
+    line = skip_section(trim_blanks(line));
+    if (*line == '\0' || starts_comment(line))
         return 0;
 
-    char *equals = strchr(line, '=');
+    char *equals = strpbrk(line, "=:");
     if (!equals)
         return error_set(err, "'%.60s' has no '='; write key = value, or start a comment with #",
                          line);
@@ -104,10 +118,7 @@ int settings_line_parse(char *line, struct settings_line *out, struct error *err
 
     char *text = trim_blanks(equals + 1);
     const struct quote *quote = opening_quote(text);
-    if (quote)
-        return parse_quoted(text, quote, out, err);
-    parse_bare(text, out);
-    return 0;
+    return quote ? parse_quoted(text, quote, out, err) : parse_bare(text, out, err);
 }
 
 static void put_text(struct buffer *out, const char *text)
@@ -115,13 +126,15 @@ static void put_text(struct buffer *out, const char *text)
     buffer_put(out, text, strlen(text));
 }
 
-static bool reads_back(const struct setting *setting, const char *quote, const char *value)
+static bool reads_back(const struct setting *setting, const char *quote, const char *value,
+                       const char *comment)
 {
     char line[SETTING_TEXT_BYTES + 64];
     struct settings_line parsed;
     struct error unused;
 
-    text_format(line, sizeof line, "%s = %s%s%s #", setting->name, quote, value, quote);
+    text_format(line, sizeof line, "%s = %s%s%s  %.3s", setting->name, quote, value, quote,
+                *comment ? comment : "# a");
     return settings_line_parse(line, &parsed, &unused) == 0 && strcmp(parsed.value, value) == 0;
 }
 
@@ -136,8 +149,8 @@ static void put_line(const struct setting *setting, const char *value, const cha
 {
     const char *quote = "";
 
-    if (*value ? !reads_back(setting, "", value) : *comment != '\0')
-        quote = reads_back(setting, "\"", value) ? "\"" : "'";
+    if (*value ? !reads_back(setting, "", value, comment) : *comment != '\0')
+        quote = reads_back(setting, "\"", value, comment) ? "\"" : "'";
     put_text(out, setting->name);
     put_text(out, *value || *quote ? " = " : " =");
     put_text(out, quote);

@@ -143,6 +143,7 @@ static const struct setting table[] = {
         .initial = "",
         .type = SETTING_TEXT,
         .page = PAGE_OUTPUT,
+        .is_path = true,
         .offset = AT(dir),
     },
     {
@@ -228,6 +229,7 @@ static const struct setting table[] = {
         .initial = "",
         .type = SETTING_LIST,
         .page = PAGE_ADVANCED,
+        .is_path = true,
         .offset = AT(counter_list),
         .check = check_counter,
     },
@@ -239,6 +241,7 @@ static const struct setting table[] = {
         .initial = "",
         .type = SETTING_LIST,
         .page = PAGE_ADVANCED,
+        .is_path = true,
         .offset = AT(log_list),
     },
     {
@@ -258,6 +261,7 @@ static const struct setting table[] = {
         .initial = "",
         .type = SETTING_TEXT,
         .page = PAGE_ADVANCED,
+        .is_path = true,
         .offset = AT(unwind_dir),
     },
     {
