@@ -89,9 +89,9 @@ static bool is_date(const char *text, size_t length)
     static const char words[] =
         "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun ";
 
-    for (size_t at = 0; at < length; at++) {
+    for (size_t at = text[0] == '['; at < length; at++) {
         char word[sizeof "Jan "];
-        if (strchr("0123456789-/.,:[<> ", text[at]) || (text[at] == 'T' && at + 1 == length))
+        if (strchr("0123456789-/.,:<> ", text[at]) || (text[at] == 'T' && at + 1 == length))
             continue;
         text_format(word, sizeof word, "%.3s ", text + at);
         if (!isupper((unsigned char)word[0]) || !strstr(words, word))

@@ -168,7 +168,7 @@ class Counters(TraceCase):
         (self.dir / "one").write_text("1")
         for options, phrase in [(["--counter", "n=pipe"], "not a regular file"),
                                 (["--counter", "n=no/such"], "folder of no/such"),
-                                (["--counter", "n=one", "--counter", "n=one"], "rename one"),
+                                (["--counter", "n=one", "--counter", "n=two"], "rename one"),
                                 (["--log", "/dev/null"], "not a file, a FIFO or /dev/kmsg"),
                                 (["--log", "./"], "not a file, a FIFO or /dev/kmsg"),
                                 (["--log", "no/such"], "folder of no/such")]:
@@ -255,7 +255,7 @@ class Logs(TraceCase):
         kept = self.texts()
         self.assertEqual(kept[:10000], [str(number) for number in range(1, 10001)])
         self.assertEqual(len(kept) + sum(row["count"] for row in self.view("losses")
-                                         if row["kind"] == "trace-events"), 200000)
+                                         if row["cause"] == "trace-events"), 200000)
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can give a link away")
     def test_root_follows_no_stranger_s_link(self):
