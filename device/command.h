@@ -38,6 +38,7 @@ extern const struct command command_status;
 extern const struct command command_mark;
 extern const struct command command_snapshot;
 extern const struct command command_send;
+extern const struct command command_doctor;
 extern const struct command command_set;
 extern const struct command command_settings;
 

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "device/settings/preset.h"
 #include "device/settings/settings_file.h"
 
 enum {
@@ -151,7 +152,8 @@ static int apply_options(const struct parser *parser, struct error *err)
             is_repeat |= parser->given.items[earlier].setting == given->setting;
         if (given->setting->page == PAGE_TARGET) {
             if (target && target != given->setting)
-                return error_set(err, "--pid and --process exclude each other; give one");
+                return error_set(err, "--%s and --%s exclude each other; give one", target->name,
+                                 given->setting->name);
             /* An empty $(pidof x) must not turn into the whole system. */
             if (!given->value[0])
                 return error_set(err,
@@ -168,6 +170,19 @@ static int apply_options(const struct parser *parser, struct error *err)
     return 0;
 }
 
+/* A preset overrules the file's switches, and the options overrule the preset, in any order. */
+static void apply_preset(const struct parser *parser)
+{
+    struct error unused;
+
+    preset_apply(&parser->out->settings);
+    for (size_t i = 0; i < parser->given.count; i++) {
+        const struct given_setting *given = &parser->given.items[i];
+        if (preset_governs(given->setting))
+            settings_set(&parser->out->settings, given->setting, given->value, &unused);
+    }
+}
+
 static int finish(const struct parser *parser, struct error *err)
 {
     const struct command *command = parser->command;
@@ -181,9 +196,11 @@ static int finish(const struct parser *parser, struct error *err)
                          out->words[command->most_words], command->name, command->usage);
     if (!command->takes_settings)
         return 0;
-    if (settings_file_load(&out->settings, out->config_path, parser->config_given, err) < 0)
+    if (settings_file_load(&out->settings, out->config_path, parser->config_given, err) < 0 ||
+        apply_options(parser, err) < 0)
         return -1;
-    return apply_options(parser, err);
+    apply_preset(parser);
+    return 0;
 }
 
 enum command_line_result command_line_parse(const struct command *command, char **argv,

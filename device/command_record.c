@@ -7,6 +7,7 @@
 #include "device/engine/control.h"
 #include "device/engine/engine.h"
 #include "device/engine/snapshot_wishes.h"
+#include "device/repeat.h"
 #include "device/summary.h"
 
 struct progress {
@@ -48,11 +49,15 @@ static int run(struct invocation *invocation)
     if (snapshot_wishes_settle(&invocation->settings, &err) < 0)
         return message_fail(STATUS_USAGE, &err);
     if (invocation->target_given) {
-        message_print("run records its command; for --pid or --process, use 'piprof start'");
+        message_print(
+            "run records its command; for --pid, --process or --launch, use 'piprof start'");
         return STATUS_USAGE;
     }
     invocation->settings.pids[0] = '\0';
     invocation->settings.process[0] = '\0';
+    invocation->settings.launch[0] = '\0';
+    if (invocation->settings.repeat > 1)
+        return repeat_command(&invocation->settings, invocation->words);
     return record_here(&invocation->settings, invocation->words);
 }
 
@@ -64,6 +69,8 @@ static int start(struct invocation *invocation)
 
     if (snapshot_wishes_settle(&invocation->settings, &err) < 0)
         return message_fail(STATUS_USAGE, &err);
+    if (invocation->settings.repeat > 1)
+        message_warn("this records once; only 'piprof run' repeats");
     if (invocation->flag_given)
         return record_here(&invocation->settings, NULL);
     if (control_start(&invocation->settings, &status, &err) < 0)

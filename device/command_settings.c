@@ -6,6 +6,7 @@
 #include "base/text_lines.h"
 #include "base/version.h"
 #include "device/command.h"
+#include "device/settings/preset.h"
 #include "device/settings/settings_file.h"
 
 static int show(struct invocation *invocation)
@@ -29,6 +30,18 @@ static int show(struct invocation *invocation)
     return status;
 }
 
+static void warn_of_preset(struct invocation *invocation)
+{
+    struct error unused;
+
+    settings_file_load(&invocation->settings, invocation->config_path, false, &unused);
+
+    const struct setting *list = preset_list(&invocation->settings);
+    if (list)
+        message_warn("the stored preset decides the traces; change %s, or set preset to none",
+                     list->name);
+}
+
 /* It does not read the file's other settings, so that it can mend a file with a bad value. */
 static int set(struct invocation *invocation)
 {
@@ -50,6 +63,8 @@ static int set(struct invocation *invocation)
     }
     if (settings_file_store(&invocation->settings, setting, invocation->config_path, &err) < 0)
         return message_fail(STATUS_FAILED, &err);
+    if (preset_governs(setting))
+        warn_of_preset(invocation);
     return STATUS_DONE;
 }
 

@@ -25,8 +25,9 @@ static const struct command command_menu = {
 };
 
 static const struct command *const commands[] = {
-    &command_menu, &command_run,      &command_start, &command_stop, &command_status,
-    &command_mark, &command_snapshot, &command_send,  &command_set,  &command_settings,
+    &command_menu,   &command_run,  &command_start,    &command_stop,
+    &command_status, &command_mark, &command_snapshot, &command_send,
+    &command_doctor, &command_set,  &command_settings,
 };
 
 static const struct command *find_command(const char *name)

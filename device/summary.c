@@ -1,5 +1,6 @@
 #include "device/summary.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,8 +14,7 @@ static double seconds(uint64_t time_ns)
     return (double)time_ns / NS_PER_S;
 }
 
-/* A file in the current folder goes by its name alone. */
-static const char *short_path(const char *path)
+const char *summary_short_path(const char *path)
 {
     const char *name = text_file_name(path);
     char folder[PATH_MAX];
@@ -38,7 +38,7 @@ void summary_warn(const struct status *status, size_t *told)
 
 static const char *destination(const struct status *status)
 {
-    return status->port[0] ? status->port : short_path(status->file);
+    return status->port[0] ? status->port : summary_short_path(status->file);
 }
 
 void summary_begun(const struct status *status, const char *how_to_stop)
@@ -85,6 +85,15 @@ void summary_finished(const struct status *status)
                       seconds(status->sampled_cpu_ns));
     if (status->file[0] && text_append_shell_word(command, sizeof command, destination(status)))
         message_print("open it with: %s", command);
+    if (status->failure[0])
+        message_print("%s", status->failure);
+}
+
+void summary_one_of(const struct status *status, uint32_t run, uint32_t count)
+{
+    message_print("run %" PRIu32 " of %" PRIu32 ": %s: %.1f ms, %s samples, %s lost", run, count,
+                  destination(status), (double)status->elapsed_ns / NS_PER_MS,
+                  quantity_count(status->samples).text, quantity_count(status->lost_samples).text);
     if (status->failure[0])
         message_print("%s", status->failure);
 }

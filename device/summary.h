@@ -8,8 +8,13 @@
 void summary_warn(const struct status *status, size_t *told);
 /* What a recording that has begun, or waits to, is doing. */
 void summary_begun(const struct status *status, const char *how_to_stop);
-/* The file, samples, size, loss and the command that opens it; then the failure, if any. */
 void summary_snapshot(const struct status *status);
+/* The file, samples, size, loss and the command that opens it; then the failure, if any. */
 void summary_finished(const struct status *status);
+/* One line for a run of a series; then the failure, if any. */
+void summary_one_of(const struct status *status, uint32_t run, uint32_t count);
+
+/* A file in the current folder goes by its name alone. */
+const char *summary_short_path(const char *path);
 
 #endif

@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "device/engine/child.h"
 #include "device/engine/control_server.h"
+#include "device/engine/launch.h"
 #include "device/engine/snapshot_wishes.h"
 #include "device/engine/stop_signals.h"
 #include "device/engine/stream.h"
@@ -31,6 +32,7 @@ enum {
 
 struct engine {
     const struct engine_job *job;
+    bool is_run; /* of `piprof run`; otherwise it is the user's one engine, even with a command */
     struct status status;
     size_t notices_told;
     uint64_t snapshots_told;
@@ -166,6 +168,15 @@ static void serve(struct engine *engine, struct control_call *call)
     engine->status.refusal[0] = '\0';
 }
 
+static void note_command_s_end(struct engine *engine)
+{
+    char reason[64] = "the command ended";
+
+    if (engine->child.exit_status != 0)
+        text_append(reason, sizeof reason, " with status %d", engine->child.exit_status);
+    ask_to_stop(engine, reason);
+}
+
 /* Sleeps until there is work or `due_ns` has come, and sees to signals and requests. */
 static void wait_for_work(struct engine *engine, uint64_t due_ns)
 {
@@ -192,7 +203,7 @@ static void wait_for_work(struct engine *engine, uint64_t due_ns)
             port_abandon(engine->port);
     }
     if (waits[0].revents && engine->job->command && child_has_ended(&engine->child))
-        ask_to_stop(engine, "the command ended");
+        note_command_s_end(engine);
     while (waits[1].revents && control_server_take(engine->control, &call))
         serve(engine, &call);
 }
@@ -271,8 +282,8 @@ static int prepare(struct engine *engine, struct error *err)
     if (engine->signal_fd < 0)
         return -1;
     /* A command's recording needs the socket only for marks, and can do without. */
-    engine->control = control_server_open(!command, err);
-    if (!engine->control && !command)
+    engine->control = control_server_open(!engine->is_run, err);
+    if (!engine->control && !engine->is_run)
         return -1;
     engine->stream = stream_open(settings, engine->port, err);
     return engine->stream ? find_target(engine, err) : -1;
@@ -432,9 +443,9 @@ static void release(struct engine *engine)
     target_deinit(&engine->target);
 }
 
-static int run_settled(const struct engine_job *job, struct error *err)
+static int run_settled(const struct engine_job *job, bool is_run, struct error *err)
 {
-    struct engine engine = { .job = job, .signal_fd = -1 };
+    struct engine engine = { .job = job, .is_run = is_run, .signal_fd = -1 };
 
     engine.status.state = STATE_INITIALIZING;
     engine.status.engine_pid = (uint64_t)getpid();
@@ -462,7 +473,7 @@ static int run_settled(const struct engine_job *job, struct error *err)
     }
     release(&engine);
 
-    if (result == 0 && job->command)
+    if (result == 0 && is_run)
         result = wait_for_command(&engine);
     file_close(&engine.signal_fd);
     return result == 0 && engine.status.failure[0] ? STATUS_FAILED : result;
@@ -472,7 +483,12 @@ int engine_run(const struct engine_job *job, struct error *err)
 {
     struct settings settings = *job->settings;
     struct engine_job settled = *job;
+    struct launch launch;
 
     settled.settings = &settings;
-    return snapshot_wishes_settle(&settings, err) < 0 ? -1 : run_settled(&settled, err);
+    if (!job->command)
+        settled.command = launch_split(&launch, settings.launch);
+    if (snapshot_wishes_settle(&settings, err) < 0)
+        return -1;
+    return run_settled(&settled, job->command != NULL, err);
 }

@@ -8,7 +8,7 @@
 struct engine_job {
     const struct settings *settings;
     /* The command to record, ending with NULL. Without one, this is the user's one engine, which
-     * records what the settings name and obeys `piprof stop`. */
+     * records or launches what the settings name and obeys `piprof stop`. */
     char *const *command;
     /* Told when it begins to wait for a process, when sampling begins, of each new warning or
      * snapshot, and when a recording that had begun or waited is finished. */
@@ -16,8 +16,8 @@ struct engine_job {
     void *context;
 };
 
-/* Records until the end, and waits for the command. It takes over the process's signals and must
- * be its only thread. Returns the exit status for piprof, or -1 when the start failed. */
+/* Records until the end, and waits for the job's command. It takes over the process's signals and
+ * must be its only thread. Returns the exit status for piprof, or -1 when the start failed. */
 int engine_run(const struct engine_job *job, struct error *err);
 
 #endif

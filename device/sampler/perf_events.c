@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -21,21 +23,35 @@ enum {
     MOST_ATTACH_PASSES = 16,
 };
 
-static int explain_denial(struct error *err)
+int perf_events_paranoia(void)
 {
-    const int cause = errno;
     char level[16];
 
-    if (cause == ENOSYS || cause == ENOENT || cause == EINVAL)
+    if (file_read_text("/proc/sys/kernel/perf_event_paranoid", level, sizeof level) <= 0)
+        return INT_MIN;
+    return (int)strtol(level, NULL, 10);
+}
+
+int perf_events_explain_denial(struct error *err)
+{
+    const int cause = errno;
+    const int level = perf_events_paranoia();
+
+    if (cause == ENOENT || cause == EINVAL || (cause == ENOSYS && level == INT_MIN))
         return error_set(err,
                          "this kernel has no usable perf events (%s); use Linux 4.4 or newer "
                          "with CONFIG_PERF_EVENTS",
                          strerror(cause));
-    file_read_text("/proc/sys/kernel/perf_event_paranoid", level, sizeof level);
+    if (level > PARANOIA_FOR_OWN_PROGRAMS && cause == EACCES)
+        return error_set(
+            err,
+            "perf events are denied (kernel.perf_event_paranoid is %d); run %s, or have "
+            "root run: sysctl -w kernel.perf_event_paranoid=1",
+            level, geteuid() == 0 ? "with CAP_SYS_ADMIN" : "as root");
     return error_set(err,
-                     "perf events are denied (%s; kernel.perf_event_paranoid is %s); run as "
-                     "root, set that to 1, or let the container call perf_event_open",
-                     strerror(cause), level[0] ? text_trim(level) : "unknown");
+                     "perf events are denied by a container or a security policy (%s); let it call "
+                     "perf_event_open (for Docker, --cap-add PERFMON)",
+                     strerror(cause));
 }
 
 static int explain_failure(const char *what, struct error *err)
@@ -50,7 +66,7 @@ static int explain_failure(const char *what, struct error *err)
     return error_set(err, "cannot sample %s: %s; %s", what, strerror(cause), remedy);
 }
 
-static bool may_sample_system(void)
+bool perf_events_may_sample_system(void)
 {
     const struct perf_event_attr attr = perf_layout_ring_owner(0);
     int fd = perf_layout_open(&attr, -1, 0);
@@ -273,9 +289,9 @@ int perf_events_init(struct perf_events *events, const struct backend_request *r
         if (errno == EMFILE || errno == ENFILE)
             return explain_failure("this device", err);
         *refusal = REFUSED_KERNEL;
-        return explain_denial(err);
+        return perf_events_explain_denial(err);
     }
-    if (request->scope == SCOPE_SYSTEM && !may_sample_system()) {
+    if (request->scope == SCOPE_SYSTEM && !perf_events_may_sample_system()) {
         *refusal = REFUSED_SYSTEM;
         return explain_failure("the whole system", err);
     }

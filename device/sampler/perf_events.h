@@ -40,4 +40,14 @@ void perf_events_disable(const struct perf_events *events);
 /* Summed over the channel's events. */
 struct perf_counts perf_channel_counts(const struct perf_channel *channel);
 
+enum {
+    PARANOIA_FOR_OWN_PROGRAMS = 2 /* above it, Debian's and Android's kernels deny users all */
+};
+
+/* kernel.perf_event_paranoid; INT_MIN where there is none. */
+int perf_events_paranoia(void);
+/* Fills `err` with the cause and the remedy, from the errno of a failed perf_layout_probe. */
+int perf_events_explain_denial(struct error *err);
+bool perf_events_may_sample_system(void);
+
 #endif

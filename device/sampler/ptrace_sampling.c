@@ -1,18 +1,23 @@
 #include "device/sampler/ptrace_sampling.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define IDLE_AFTER_NS (200 * NS_PER_MS)
-#define LONGEST_IDLE_GAP_NS (250 * NS_PER_MS)
+#define LONGEST_FORCED_GAP_NS (250 * NS_PER_MS)
 /* 2^32 divided by the golden ratio: its multiples spread evenly, however few there are. */
 #define PHASE_STEP UINT32_C(0x9e3779b9)
 
 enum {
     STACK_COPY_BYTES = 32 * 1024,
     IDLE_LOOKS_PER_STEP = 8,
+    GAP_PER_STOP_COST = 6,
+    COST_READINGS_IN_MEAN = 16,
+    PERIODS_WORTH_TELLING = 4,
     MOST_DOUBLINGS = 10,
     MOST_SAMPLES_AT_LAST_PLACE = 16,
 };
@@ -38,6 +43,42 @@ static uint64_t step_ns(const struct ptrace_sampling *sampling)
     return period_ns / MAX_OF(period_ns / NS_PER_MS, 1);
 }
 
+static uint64_t affordable_gap_ns(const struct ptrace_sampling *sampling)
+{
+    return MIN_OF(sampling->cost.mean_ns * GAP_PER_STOP_COST, LONGEST_FORCED_GAP_NS);
+}
+
+static void tell_of_cost(struct ptrace_sampling *sampling)
+{
+    char text[200];
+
+    sampling->cost.was_told = true;
+    text_format(text, sizeof text,
+                "stopping a thread is slow here, so it is done about every %" PRIu64 " ms and "
+                "counts as several samples; record for longer to get the same precision",
+                affordable_gap_ns(sampling) / NS_PER_MS);
+    ptrace_outbox_put_text(&sampling->outbox, MESSAGE_NOTICE, text);
+}
+
+/* Called at each look, so that the cost of looks at sleeping threads is not put down to stops. */
+static void measure_cost(struct ptrace_sampling *sampling)
+{
+    struct stop_cost *cost = &sampling->cost;
+    const uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    if (cost->stops > 0 && cost->cpu_at_reading_ns != 0) {
+        const uint64_t weight = MIN_OF(cost->readings + 1, COST_READINGS_IN_MEAN);
+        const uint64_t each_ns = (cpu_ns - cost->cpu_at_reading_ns) / cost->stops;
+        cost->mean_ns = (cost->mean_ns * (weight - 1) + each_ns) / weight;
+        cost->readings++;
+    }
+    cost->cpu_at_reading_ns = cpu_ns;
+    cost->stops = 0;
+    if (!cost->was_told && cost->readings > 4 * COST_READINGS_IN_MEAN &&
+        affordable_gap_ns(sampling) > PERIODS_WORTH_TELLING * sampling->request->period_ns)
+        tell_of_cost(sampling);
+}
+
 static void plan_look(const struct ptrace_sampling *sampling, struct traced_thread *thread,
                       uint64_t now_ns)
 {
@@ -48,8 +89,9 @@ static void plan_look(const struct ptrace_sampling *sampling, struct traced_thre
     if (now_ns - thread->active_ns > IDLE_AFTER_NS) {
         const uint64_t round_ns =
             sampling->table.threads.entries.count / IDLE_LOOKS_PER_STEP * step;
-        gap_ns = MAX_OF(gap_ns, MIN_OF(round_ns, LONGEST_IDLE_GAP_NS));
+        gap_ns = MAX_OF(gap_ns, MIN_OF(round_ns, LONGEST_FORCED_GAP_NS));
     }
+    gap_ns = MAX_OF(gap_ns, affordable_gap_ns(sampling));
     /* A call that starts over at every stop, as a long fork can, must get the time to finish. */
     gap_ns = MAX_OF(gap_ns, step << MIN_OF(thread->restarts / 2, MOST_DOUBLINGS));
     thread->due_ns = (now_ns + gap_ns + step / 2) / step * step;
@@ -92,12 +134,19 @@ uint64_t ptrace_sampling_look(struct ptrace_sampling *sampling)
 {
     const uint64_t now_ns = clock_now_ns();
     uint64_t next_ns = TIME_NEVER;
+    bool has_looked = false;
 
     for (size_t i = 0; i < sampling->table.threads.entries.count; i++) {
         struct traced_thread *thread = sampling->table.threads.entries.items[i].object;
-        if (thread->is_sampled && !thread->is_interrupted && thread->due_ns <= now_ns)
+        if (!thread->is_sampled || thread->is_interrupted)
+            continue;
+        if (thread->due_ns <= now_ns) {
+            if (!has_looked)
+                measure_cost(sampling);
+            has_looked = true;
             look_at(sampling, thread, now_ns);
-        if (thread->is_sampled && !thread->is_interrupted)
+        }
+        if (!thread->is_interrupted)
             next_ns = MIN_OF(next_ns, thread->due_ns);
     }
     return next_ns;
@@ -213,7 +262,9 @@ void ptrace_sampling_end(struct ptrace_sampling *sampling, struct traced_thread 
     count_cpu_time(sampling, thread);
     /* The last place stands for a short stretch after it. The rest is the thread's, but unnamed. */
     if (thread->place.displacements == thread->process->maps.displacements)
-        pay(sampling, thread, MOST_SAMPLES_AT_LAST_PLACE * sampling->request->period_ns);
+        pay(sampling, thread,
+            MOST_SAMPLES_AT_LAST_PLACE * sampling->request->period_ns +
+                affordable_gap_ns(sampling));
     thread->place.registers.pc = 0;
     pay(sampling, thread, UINT64_MAX);
     thread->is_sampled = false;

@@ -5,12 +5,22 @@
 
 #include "device/sampler/ptrace_threads.h"
 
+/* The tracer's own CPU time for one stop, which says how often a slow device can afford one. */
+struct stop_cost {
+    uint64_t mean_ns;
+    uint64_t readings;
+    uint64_t cpu_at_reading_ns;
+    uint32_t stops; /* of any kind, since that reading */
+    bool was_told;
+};
+
 struct ptrace_sampling {
     const struct backend_request *request;
     struct traced_threads table;
     struct ptrace_outbox outbox;
     uint64_t target_cpu_ns; /* that has been counted */
     uint32_t phase;
+    struct stop_cost cost;
 };
 
 /* An event of the thread, as of now. */

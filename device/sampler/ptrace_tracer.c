@@ -222,6 +222,7 @@ static void serve_stop(struct tracer *tracer, uint32_t tid, int status)
     const int signal = event == 0 ? status & SIGNAL_MASK : 0;
     const bool is_job_stop = event == STOP_EVENT && (status & SIGNAL_MASK) != SIGTRAP;
 
+    tracer->sampling.cost.stops++;
     note_stop(tracer, tid, event, signal);
     /* PTRACE_LISTEN leaves it stopped until SIGCONT, as it would be without us. */
     ptrace_call(is_job_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, (uintptr_t)signal);

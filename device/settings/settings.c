@@ -185,10 +185,11 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 
     if (parse_value(setting, text, value, err) < 0)
         return -1;
-    if (value == settings->pids && *text)
-        settings->process[0] = '\0';
-    if (value == settings->process && *text)
-        settings->pids[0] = '\0';
+    for (size_t i = 0; setting->page == PAGE_TARGET && *text && i < settings_count(); i++) {
+        const struct setting *other = settings_at(i);
+        if (other->page == PAGE_TARGET && other != setting)
+            *((char *)settings + other->offset) = '\0';
+    }
     return 0;
 }
 

@@ -20,12 +20,21 @@ enum sampler_choice {
     SAMPLER_PTRACE
 };
 
+enum preset_choice {
+    PRESET_NONE,
+    PRESET_SNAPSHOT,
+    PRESET_MEMORY,
+    PRESET_COVERAGE
+};
+
 /* Plain data: copy it freely. An empty text or a zero time or size means "not set". A list holds
  * its items with a newline between them. */
 struct settings {
     uint32_t interval_ms;
     char pids[SETTING_TEXT_BYTES];
     char process[SETTING_TEXT_BYTES];
+    char launch[SETTING_TEXT_BYTES];
+    uint32_t preset; /* enum preset_choice; preset_apply turns it into the switches below */
     bool binaries;
     bool calls;
     bool off_cpu;
@@ -56,6 +65,10 @@ struct settings {
     bool key_names;
     char unwind_dir[SETTING_TEXT_BYTES];
     uint32_t sampler; /* enum sampler_choice */
+    uint32_t repeat;
+    char preset_snapshot[SETTING_TEXT_BYTES];
+    char preset_memory[SETTING_TEXT_BYTES];
+    char preset_coverage[SETTING_TEXT_BYTES];
 };
 
 enum setting_type {
@@ -101,7 +114,7 @@ const struct setting *settings_at(size_t index);
 const struct setting *settings_find(const char *name);
 
 void settings_init(struct settings *settings);
-/* Replaces the value, or fails and leaves it. A pid clears the process name, and the reverse. */
+/* Replaces the value, or fails and leaves it. One kind of target clears the others. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *text,
                  struct error *err);
 /* The same, but a list keeps its items and gains one, unless it has that already. */

@@ -113,7 +113,7 @@ void settings_file_format(const struct settings *settings, bool with_defaults, s
         *terminator = '\0';
 }
 
-/* A pid and a process name exclude each other, so storing one removes the other. */
+/* The kinds of target exclude each other, so storing one removes the others. */
 static bool is_displaced(const struct settings *settings, const struct setting *stored,
                          const struct setting *other)
 {

@@ -6,6 +6,7 @@
 #include "base/prefix.h"
 #include "base/serial.h"
 #include "base/tcp_address.h"
+#include "device/settings/preset.h"
 #include "device/settings/settings.h"
 #include "device/settings/snapshot_trigger.h"
 
@@ -23,6 +24,21 @@
         .initial = (start), .type = SETTING_NUMBER, .page = PAGE_ADVANCED, .offset = AT(field),    \
         .min = 1, .max = 3600000                                                                   \
     }
+
+#define PRESET_TRACES(key, field, menu_label, start)                                               \
+    {                                                                                              \
+        .name = "preset-" key, .label = (menu_label), .placeholder = "LIST",                       \
+        .help = "The preset's traces", .initial = (start), .type = SETTING_TEXT,                   \
+        .page = PAGE_ADVANCED, .offset = AT(field), .check = preset_check_traces                   \
+    }
+
+static const char *const preset_choices[] = {
+    [PRESET_NONE] = "none",
+    [PRESET_SNAPSHOT] = "snapshot",
+    [PRESET_MEMORY] = "memory",
+    [PRESET_COVERAGE] = "coverage",
+    NULL,
+};
 
 static const char *const sampler_choices[] = {
     [SAMPLER_AUTO] = "auto",
@@ -98,6 +114,27 @@ static const struct setting table[] = {
         .type = SETTING_TEXT,
         .page = PAGE_TARGET,
         .offset = AT(process),
+    },
+    {
+        .name = "launch",
+        .label = "Launch",
+        .placeholder = "COMMAND",
+        .help = "Start this in the background, and record it",
+        .initial = "",
+        .type = SETTING_TEXT,
+        .page = PAGE_TARGET,
+        .offset = AT(launch),
+    },
+    {
+        .name = "preset",
+        .label = "Preset",
+        .placeholder = "NAME",
+        .help = "Traces for a purpose: snapshot, memory or coverage",
+        .initial = "none",
+        .type = SETTING_CHOICE,
+        .page = PAGE_TRACING,
+        .offset = AT(preset),
+        .choices = preset_choices,
     },
     {
         .name = "interval",
@@ -275,6 +312,21 @@ static const struct setting table[] = {
         .offset = AT(sampler),
         .choices = sampler_choices,
     },
+    {
+        .name = "repeat",
+        .label = "Repeats of run",
+        .placeholder = "N",
+        .help = "Have run record its command this many times",
+        .initial = "1",
+        .type = SETTING_NUMBER,
+        .page = PAGE_ADVANCED,
+        .offset = AT(repeat),
+        .min = 1,
+        .max = 10000,
+    },
+    PRESET_TRACES("snapshot", preset_snapshot, "Snapshot preset", "binaries calls"),
+    PRESET_TRACES("memory", preset_memory, "Memory preset", "binaries memory heap"),
+    PRESET_TRACES("coverage", preset_coverage, "Coverage preset", "binaries coverage"),
 };
 
 size_t settings_count(void)

@@ -12,6 +12,12 @@ enum {
     ORIGINAL_NAME_LIMIT = 19 /* characters, in Performance Investigator */
 };
 
+/* These traces load a library into a program as it starts. */
+static bool lacks_command(const struct settings *settings)
+{
+    return (settings->heap || settings->instrument || settings->coverage) && !settings->launch[0];
+}
+
 int edit_apply(struct menu *menu, const struct setting *setting, const char *text,
                struct error *err)
 {
@@ -23,6 +29,9 @@ int edit_apply(struct menu *menu, const struct setting *setting, const char *tex
         menu->told_unsaved = true;
         dialog_tell(menu, "Not saved", "The change holds until you exit.\n\n%s", err->message);
     }
+    if (result == CHANGE_DONE && setting->page == PAGE_TRACING &&
+        lacks_command(&menu->session.next))
+        page_notify(menu, "Needs Target: Launch a command");
     return result == CHANGE_REFUSED ? -1 : 0;
 }
 
@@ -106,6 +115,8 @@ struct setting_text edit_describe_target(const struct settings *settings)
         text_format(out.text, sizeof out.text, "%s (%d)", process.name, (int)process.pid);
     else if (count > 0)
         text_format(out.text, sizeof out.text, "pid %s", settings->pids);
+    else if (settings->launch[0])
+        text_format(out.text, sizeof out.text, "launch %s", settings->launch);
     else
         text_copy(out.text, sizeof out.text,
                   settings->process[0] ? settings->process : "whole system");

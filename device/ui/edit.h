@@ -13,7 +13,7 @@ void edit_apply_or_tell(struct menu *menu, const struct setting *setting, const 
 /* Opens a prompt on the setting's value. */
 void edit_prompt(struct menu *menu, const struct setting *setting);
 
-/* "whole system", "camera (412)", "camera" */
+/* "whole system", "camera (412)", "camera", "launch camera --demo" */
 struct setting_text edit_describe_target(const struct settings *settings);
 
 #endif

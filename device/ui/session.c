@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "device/engine/control.h"
+#include "device/settings/preset.h"
 #include "device/settings/settings_file.h"
 
 /* Each refresh costs the device a wake-up of the engine and, on a serial line, some bytes. */
@@ -90,12 +91,43 @@ int session_set(struct session *session, const struct setting *setting, const ch
     return settings_set(&session->next, setting, text, err);
 }
 
+/* With no preset, the traces are the file's own again. */
+static void choose_traces(struct session *session)
+{
+    struct settings stored;
+    struct error unused;
+
+    settings_init(&stored);
+    settings_file_load(&stored, session->settings_path, false, &unused);
+    for (size_t i = 0; i < settings_count(); i++) {
+        const struct setting *setting = settings_at(i);
+        if (preset_governs(setting))
+            settings_set(&session->next, setting, settings_get(&stored, setting).text, &unused);
+    }
+    preset_apply(&session->next);
+}
+
+/* Keeps the traces and the chosen preset in step after a change, and returns what to store. */
+static const struct setting *follow_preset(struct session *session, const struct setting *changed)
+{
+    const struct setting *list = preset_list(&session->next);
+    struct error unused;
+
+    if (changed == settings_find("preset") || changed == list)
+        choose_traces(session);
+    if (!list || !preset_governs(changed))
+        return changed;
+    settings_set(&session->next, list, preset_describe_traces(&session->next).text, &unused);
+    return list;
+}
+
 enum session_change session_change(struct session *session, const struct setting *setting,
                                    const char *text, struct error *err)
 {
     if (session_set(session, setting, text, err) < 0)
         return CHANGE_REFUSED;
-    if (settings_file_store(&session->next, setting, session->settings_path, err) < 0)
+    if (settings_file_store(&session->next, follow_preset(session, setting), session->settings_path,
+                            err) < 0)
         return CHANGE_UNSAVED;
     return CHANGE_DONE;
 }

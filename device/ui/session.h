@@ -34,7 +34,8 @@ const struct settings *session_settings(const struct session *session);
 /* Changes a setting for this menu alone. */
 int session_set(struct session *session, const struct setting *setting, const char *text,
                 struct error *err);
-/* Changes a setting and stores it. `err` is filled unless the result is CHANGE_DONE. */
+/* Changes a setting and stores it; under a preset, a trace's switch is stored in that preset.
+ * `err` is filled unless the result is CHANGE_DONE. */
 enum session_change session_change(struct session *session, const struct setting *setting,
                                    const char *text, struct error *err);
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "device/settings/preset.h"
 #include "device/ui/edit.h"
 #include "device/ui/pages.h"
 
@@ -37,7 +38,8 @@ static size_t count_rows(const struct menu *menu, const struct page *page)
 
 static void describe_value(const struct setting *setting, const char *text, struct row *row)
 {
-    const bool is_off = !*text || (setting->type != SETTING_TEXT && strcmp(text, "off") == 0);
+    const bool is_off = !*text || (setting->type != SETTING_TEXT &&
+                                   (strcmp(text, "off") == 0 || strcmp(text, "none") == 0));
     struct setting_text item;
 
     while (settings_next_item(&text, &item))
@@ -61,11 +63,14 @@ static void describe(const struct menu *menu, const struct page *page, size_t in
     if (!setting) {
         text_copy(row->label, sizeof row->label, "Target");
         text_copy(row->value, sizeof row->value, edit_describe_target(settings).text);
-        text_copy(row->hint, sizeof row->hint, "Record the whole system, or chosen processes");
+        text_copy(row->hint, sizeof row->hint,
+                  "Record the whole system or chosen processes, or launch a command");
         return;
     }
     text_copy(row->label, sizeof row->label, setting->label);
     text_format(row->hint, sizeof row->hint, "%s (--%s)", setting->help, setting->name);
+    if (preset_governs(setting) && preset_list(settings))
+        text_append(row->hint, sizeof row->hint, ". A change is kept with the preset.");
     describe_value(setting, settings_get(settings, setting).text, row);
 }
 

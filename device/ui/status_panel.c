@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "device/settings/preset.h"
 #include "device/ui/edit.h"
 #include "device/ui/frame.h"
 #include "format/recording_file.h"
@@ -42,15 +43,9 @@ static struct area draw_target(const struct settings *settings, struct area area
 
 static struct area draw_traces(const struct settings *settings, struct area area)
 {
-    char names[512] = "";
+    const struct setting_text names = preset_describe_traces(settings);
 
-    for (size_t i = 0; i < settings_count(); i++) {
-        const struct setting *setting = settings_at(i);
-        if (setting->page == PAGE_TRACING && setting->type == SETTING_SWITCH &&
-            strcmp(settings_get(settings, setting).text, "on") == 0)
-            text_append(names, sizeof names, "%s%s", names[0] ? " " : "", setting->name);
-    }
-    return draw_line(area, "Traces", names[0] ? names : "addresses only");
+    return draw_line(area, "Traces", names.text[0] ? names.text : "addresses only");
 }
 
 static struct area draw_output(const struct settings *settings, struct area area)

@@ -12,6 +12,7 @@
 enum {
     ROW_WHOLE_SYSTEM,
     ROW_BY_NAME,
+    ROW_LAUNCH,
     FIXED_ROWS
 };
 
@@ -88,6 +89,11 @@ static void describe(const struct menu *menu, const struct page *page, size_t in
     } else if (index == ROW_WHOLE_SYSTEM) {
         text_copy(row->label, sizeof row->label, "Whole system");
         text_copy(row->hint, sizeof row->hint, "Every process, the kernel and idle time");
+    } else if (index == ROW_LAUNCH) {
+        text_copy(row->label, sizeof row->label, "Launch a command");
+        text_copy(row->value, sizeof row->value, menu->session.next.launch);
+        text_copy(row->hint, sizeof row->hint,
+                  "Start runs it, and records it from its first moment");
     } else {
         text_copy(row->label, sizeof row->label, "By name, now or when it starts");
         text_copy(row->value, sizeof row->value, menu->session.next.process);
@@ -102,27 +108,52 @@ static const char *offer(const struct menu *menu, const struct page *page, enum 
     return action == MENU_FILTER && !page_is_typing(page) ? "Filter" : NULL;
 }
 
-/* Setting one kind of target clears the other, and the file must lose that too. */
-static int store_target(struct menu *menu, const char *name, struct error *err)
+/* The file must lose every kind of target, also one that this menu's options have overruled. */
+static int store_whole_system(struct menu *menu, struct error *err)
 {
-    if (edit_apply(menu, settings_find("pid"), "", err) < 0)
-        return -1;
-    return edit_apply(menu, settings_find("process"), name, err);
+    for (size_t i = 0; i < settings_count(); i++) {
+        if (settings_at(i)->page == PAGE_TARGET && edit_apply(menu, settings_at(i), "", err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
-static int accept_name(struct menu *menu, const struct prompt *prompt, const char *text,
-                       struct error *err)
+static int accept_target(struct menu *menu, const struct prompt *prompt, const char *text,
+                         struct error *err)
 {
+    const bool is_blank = !text[strspn(text, " ")];
+
     if (session_set(&menu->session, prompt->setting, text, err) < 0)
         return -1;
     page_close(menu);
-    return store_target(menu, text, err);
+    return is_blank ? store_whole_system(menu, err) : edit_apply(menu, prompt->setting, text, err);
+}
+
+static void preview_launch(const struct menu *menu, const char *text, char *out, size_t size)
+{
+    (void)menu;
+    if (!strchr(text, '>'))
+        text_copy(out, size, "It gets no terminal; add >FILE to keep its output.");
+}
+
+static void ask_for_target(struct menu *menu, const char *name,
+                           void (*preview)(const struct menu *, const char *, char *, size_t))
+{
+    const struct setting *setting = settings_find(name);
+    const struct prompt prompt = {
+        .title = setting->label,
+        .help = setting->help,
+        .setting = setting,
+        .preview = preview,
+        .accept = accept_target,
+    };
+
+    dialog_prompt(menu, &prompt, settings_get(&menu->session.next, setting).text);
 }
 
 static void choose(struct menu *menu, struct page *page)
 {
     const struct listed_process *process = process_at(page->state, page->selected);
-    const struct setting *by_name = settings_find("process");
     struct error err;
     int result = 0;
 
@@ -134,15 +165,11 @@ static void choose(struct menu *menu, struct page *page)
         result = session_set(&menu->session, settings_find("pid"), pid, &err);
     } else if (page->selected == ROW_WHOLE_SYSTEM) {
         page_close(menu);
-        result = store_target(menu, "", &err);
+        result = store_whole_system(menu, &err);
+    } else if (page->selected == ROW_BY_NAME) {
+        ask_for_target(menu, "process", NULL);
     } else {
-        const struct prompt prompt = {
-            .title = by_name->label,
-            .help = by_name->help,
-            .setting = by_name,
-            .accept = accept_name,
-        };
-        dialog_prompt(menu, &prompt, menu->session.next.process);
+        ask_for_target(menu, "launch", preview_launch);
     }
     if (result < 0)
         dialog_tell(menu, "Not changed", "%s", err.message);

@@ -1,4 +1,6 @@
 """An ordinary user of Debian's kernel, which denies them perf events."""
+import re
+
 from harness import BoardCase, share
 from stack_checks import folded, is_true, whole_percent
 
@@ -11,7 +13,7 @@ class OrdinaryUser(BoardCase):
 
     def test_a_50_30_20_workload_reads_within_5_points(self):
         self.install("spin.c")
-        self.record("spin 40")
+        self.record("spin 150")
         rows = self.report(self.fetch("x_STREAM.dat"))
         for percent in (50, 30, 20):
             self.assertAlmostEqual(share(rows, function=f"spin{percent}"), percent, delta=5)
@@ -39,6 +41,27 @@ class OrdinaryUser(BoardCase):
         self.assertIn("steps of 10 ms", done.stderr)
         self.assertGreater(share(self.report(self.fetch()), function="burn"), 60)
         self.assertAlmostEqual(self.info(self.fetch())["samples"], 600, delta=100)
+
+    def test_the_doctor_s_remedies_work(self):
+        text = self.board.run("piprof doctor", user=True).stdout
+        self.assertRegex(text, r"yes +run: .*through ptrace")
+        self.assertRegex(text, r"NO +power: ")
+        self.assertEqual(len(re.findall(r"(?m)^NO ", text)), text.count("Remedy: "))
+        for check in ("perf", "kernel", "kernel-names", "system"):
+            self.board.run("sysctl -w kernel.perf_event_paranoid=3 kernel.kptr_restrict=1")
+            text = self.board.run(f"piprof doctor {check}", user=True, status=1).stdout
+            self.board.run(re.search(r"Remedy: .*root run: (sysctl .*)", text)[1])
+            self.board.run(f"piprof doctor {check}", user=True)
+        self.board.run("piprof doctor run pid perf system kernel kernel-names calls off-cpu output")
+
+    def test_yama_leaves_commands_to_be_recorded(self):
+        self.addCleanup(self.board.run, "sysctl -w kernel.yama.ptrace_scope=0")
+        self.board.run("sysctl -w kernel.yama.ptrace_scope=1")
+        self.record("true")
+        done = self.board.run("sleep 60 & piprof start --pid $!", user=True, status=1)
+        self.assertIn("ptrace_scope is 1", done.stderr)
+        self.assertIn("ptrace_scope is 1",
+                      self.board.run("piprof doctor pid", user=True, status=1).stdout)
 
     def test_a_setuid_program_is_said_to_lose_its_rights(self):
         self.board.run(f"cp {self.install('burner.c')} /tmp/mighty; chmod u+s /tmp/mighty")

@@ -52,7 +52,7 @@ class Settings(MenuCase):
 
     def test_every_setting_has_a_row(self):
         menu = self.menu(columns=100, lines=50)
-        options = {"pid", "process"}  # the target's page
+        options = {"pid", "process", "launch"}  # the target's page
         for page in ("Tracing options", "Output settings", "Advanced options"):
             menu.choose(page)
             for label in re.findall(r"(?m)^ [ >] (\S.*?)  ", menu.settled_screen()):
@@ -120,6 +120,35 @@ class Settings(MenuCase):
         menu.press("Enter", "q")
         menu.expect("every 9 ms")
 
+    def test_a_preset_sets_the_traces_and_keeps_changes_to_them(self):
+        self.piprof("set", "power", "on")
+        menu = self.menu()
+        menu.choose("Tracing options", "Preset", "Thread priority")
+        menu.back()
+        menu.expect("binaries calls priority")
+        self.assertEqual(self.stored(), {"power": "on", "preset": "snapshot",
+                                         "preset-snapshot": "binaries calls priority"})
+        menu = self.menu()
+        menu.expect("binaries calls priority")
+        menu.choose("Tracing options")
+        menu.choose("Preset")
+        menu.expect("memory", "Launch a command")
+        menu.press("d", "q")
+        menu.expect("binaries power")
+
+    def test_a_launched_command_is_recorded_to_its_end(self):
+        menu = self.menu()
+        menu.choose("Tracing options", "Target", "Launch a command")
+        (self.dir / "spin").symlink_to(workload("spin.c"))
+        menu.answer("./spin 20")
+        menu.expect("Tracing options", "launch ./spin 20")
+        menu.press("s")
+        menu.expect("Finished", "PI_1_STREAM.dat")
+        self.assertGreater(share(self.report("PI_1_STREAM.dat"), function="spin50"), 30)
+        menu.choose("Tracing options", "Target", "Whole system")
+        menu.expect("whole system")
+        self.assertFalse(self.stored()["launch"].strip('"'))
+
     def test_a_target_by_name_is_stored_and_the_whole_system_clears_it(self):
         menu = self.menu()
         menu.choose("Tracing options", "Target", "By name")
@@ -155,7 +184,7 @@ class Screens(MenuCase):
     def test_help_explains_the_row_and_scrolls_through_the_keys(self):
         menu = self.menu()
         menu.choose("Tracing options")
-        menu.press("Down", "?")
+        menu.press("Down", "Down", "?")
         menu.expect("Help", "(--interval)", "Start or stop")
         menu.press("End")
         menu.expect("Settings are saved", absent=["Start or stop"])
