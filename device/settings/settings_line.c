@@ -140,8 +140,8 @@ static bool reads_back(const struct setting *setting, const char *quote, const c
 
 bool settings_line_can_hold(const struct setting *setting, const char *value)
 {
-    return reads_back(setting, "", value) || reads_back(setting, "\"", value) ||
-           reads_back(setting, "'", value);
+    return reads_back(setting, "", value, "") || reads_back(setting, "\"", value, "") ||
+           reads_back(setting, "'", value, "");
 }
 
 static void put_line(const struct setting *setting, const char *value, const char *comment,
