@@ -11,7 +11,7 @@ DISASSEMBLERS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
 DEVICE_LDFLAGS := -static $(foreach name,$(DISASSEMBLERS),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 
 .PHONY: device
-device: ## build a static, stripped build/ARCH/piprof; ARCH=arm64, armhf or amd64
+device: ## build a static, stripped build/ARCH/piprof, and libpiprof.so; ARCH=arm64, armhf or amd64
 	$(if $(TRIPLET),,$(error say which device: make device ARCH=arm64, ARCH=armhf or ARCH=amd64))
 	@$(INSTALL_PACKAGES) cross $(ARCH)
 	+@root=$$($(PYTHON) scripts/fetch_target.py libraries $(ARCH)) && \
@@ -22,6 +22,7 @@ device: ## build a static, stripped build/ARCH/piprof; ARCH=arm64, armhf or amd6
 		CPPFLAGS="-isystem '$$root/usr/include' -isystem '$$root/usr/include/$(TRIPLET)'" \
 		LDFLAGS="$(DEVICE_LDFLAGS) -L'$$root/usr/lib/$(TRIPLET)'"
 	@$(TRIPLET)-strip $(DEVICE_BUILD)/unstripped/piprof -o $(DEVICE_BUILD)/piprof
+	@$(TRIPLET)-strip $(DEVICE_BUILD)/unstripped/libpiprof.so -o $(DEVICE_BUILD)/libpiprof.so
 	@size=$$(wc -c <$(DEVICE_BUILD)/piprof); \
 	echo "$(DEVICE_BUILD)/piprof: $$size bytes, static; copy it to the device and run it there"; \
 	if [ "$$size" -gt $(DEVICE_MAX_BYTES) ]; then \

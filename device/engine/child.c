@@ -16,7 +16,8 @@ enum {
 };
 
 /* The gate closes on exec; a failure sends its errno through it instead. */
-_Noreturn static void run_when_released(int gate_fd, char *const *command)
+_Noreturn static void run_when_released(int gate_fd, char *const *command,
+                                        const struct preload_launch *preload)
 {
     char go = 0;
 
@@ -25,6 +26,7 @@ _Noreturn static void run_when_released(int gate_fd, char *const *command)
     file_write_all(gate_fd, &go, sizeof go);
     if (file_read(gate_fd, &go, sizeof go) == sizeof go) {
         prctl(PR_SET_PTRACER, 0UL, 0UL, 0UL, 0UL);
+        preload_launch_enter(preload);
         execvp(command[0], command);
         const int cause = errno;
         file_write_all(gate_fd, &cause, sizeof cause);
@@ -32,7 +34,8 @@ _Noreturn static void run_when_released(int gate_fd, char *const *command)
     _exit(STATUS_FAILED);
 }
 
-int child_init(struct child *child, char *const *command, struct error *err)
+int child_init(struct child *child, char *const *command, const struct preload_launch *preload,
+               struct error *err)
 {
     int gate[2];
     char ready = 0;
@@ -44,7 +47,7 @@ int child_init(struct child *child, char *const *command, struct error *err)
     const pid_t pid = fork();
     if (pid == 0) {
         file_close(&gate[0]);
-        run_when_released(gate[1], command);
+        run_when_released(gate[1], command, preload);
     }
     file_close(&gate[1]);
     if (pid < 0) {

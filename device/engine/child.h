@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "device/sampler/preload/launch.h"
 
 struct child {
     pid_t pid; /* 0 when there is none, or once it has been waited for */
@@ -15,7 +16,8 @@ struct child {
 };
 
 /* Call it before changing any signal or limit, which the command would inherit. */
-int child_init(struct child *child, char *const *command, struct error *err);
+int child_init(struct child *child, char *const *command, const struct preload_launch *preload,
+               struct error *err);
 /* A child that is still held ends without running the command. Accepts a zeroed one. */
 void child_deinit(struct child *child);
 

@@ -274,7 +274,9 @@ static int prepare(struct engine *engine, struct error *err)
         if (!engine->port)
             return -1;
     }
-    if (command && child_init(&engine->child, command, err) < 0)
+    if (command &&
+        (preload_launch_init(&engine->target.preload, engine->job->settings, command[0], err) < 0 ||
+         child_init(&engine->child, command, &engine->target.preload, err) < 0))
         return -1;
     if (raise_descriptor_limit(err) < 0)
         return -1;

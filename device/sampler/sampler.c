@@ -196,6 +196,7 @@ static uint64_t collect(struct sampler *sampler)
         take_queued_events(sampler);
     }
     advance_to(sampler, reached_ns);
+    sampler->tasks.known_until_ns = reached_ns;
     return reached_ns;
 }
 
@@ -248,7 +249,8 @@ static void connect_parts(struct sampler *sampler)
     sampler->binaries.reads_files = has_stacks;
     sampler->tasks.journal = &sampler->journal;
     sampler->tasks.binaries = &sampler->binaries;
-    sampler->tasks.tracks_mappings = settings->binaries || has_stacks;
+    sampler->tasks.tracks_mappings =
+        settings->binaries || has_stacks || preload_wanted_traces(settings) != 0;
     sampler->tasks.states_mappings = settings->binaries;
     sampler->names.journal = &sampler->journal;
     sampler->names.kernel = &sampler->kernel;
@@ -273,8 +275,10 @@ static int open_parts(struct sampler *sampler, struct error *err)
         .with_callers = settings->calls,
     };
     sampler->off_cpu = (struct off_cpu){ .tasks = &sampler->tasks, .stacks = sampler->stacks };
-    const struct trace_host host = { settings, &sampler->journal, &sampler->tasks,
-                                     sampler->target->scope, "" };
+    const struct trace_host host = {
+        settings, &sampler->journal,        &sampler->tasks, sampler->target->scope,
+        "",       &sampler->target->preload
+    };
     sampler->traces = traces_open(&host, err);
     return sampler->traces ? 0 : -1;
 }

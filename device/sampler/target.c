@@ -12,6 +12,7 @@
 
 void target_deinit(struct target *target)
 {
+    preload_launch_deinit(&target->preload);
     ARRAY_DEINIT(&target->pids.ids);
 }
 

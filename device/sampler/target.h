@@ -2,6 +2,7 @@
 #ifndef DEVICE_SAMPLER_TARGET_H
 #define DEVICE_SAMPLER_TARGET_H
 
+#include "device/sampler/preload/launch.h"
 #include "device/sampler/procfs.h"
 
 /* A zeroed target is the whole system. */
@@ -10,6 +11,7 @@ struct target {
     struct pid_list pids;
     bool best_effort; /* the user named none of them, so some may be refused and all may end */
     char description[1024];
+    struct preload_launch preload; /* of a command */
 };
 
 void target_deinit(struct target *target);

@@ -42,6 +42,7 @@ struct tasks {
     uint32_t last_thread_id;
     uint32_t last_mapping_id;
     uint64_t uncertain_until_ns; /* task events before this may be missing */
+    uint64_t known_until_ns;     /* all earlier events have been taken in */
 };
 
 void tasks_deinit(struct tasks *tasks);

@@ -14,9 +14,10 @@
 struct trace_host {
     const struct settings *settings;
     struct journal *journal;
-    const struct tasks *tasks; /* those being recorded, up to date whenever a trace is read */
+    struct tasks *tasks; /* those being recorded, up to date whenever a trace is read */
     enum recording_scope scope;
     const char *root; /* what goes before /proc, /sys and /dev: "" but in tests */
+    const struct preload_launch *launch; /* NULL where nothing is launched */
 };
 
 enum trace_moment {
@@ -48,6 +49,9 @@ extern const struct trace_ops priority_trace;
 extern const struct trace_ops memory_trace;
 extern const struct trace_ops power_trace;
 extern const struct trace_ops buttons_trace;
+extern const struct trace_ops heap_trace;
+extern const struct trace_ops instrument_trace;
+extern const struct trace_ops coverage_trace;
 extern const struct trace_ops counters_trace;
 extern const struct trace_ops log_trace;
 

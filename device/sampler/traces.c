@@ -16,7 +16,8 @@ enum {
 };
 
 static const struct trace_ops *const table[] = {
-    &priority_trace, &memory_trace, &power_trace, &buttons_trace, &counters_trace, &log_trace, NULL,
+    &priority_trace, &memory_trace, &power_trace,      &buttons_trace,  &counters_trace,
+    &log_trace,      &heap_trace,   &instrument_trace, &coverage_trace, NULL,
 };
 
 struct open_trace {
@@ -112,8 +113,8 @@ int traces_probe(size_t index, const struct settings *settings, struct error *an
     const struct trace_ops *ops = table[index];
     struct settings wanted = *settings;
     struct journal journal = { 0 };
-    const struct tasks tasks = { .journal = &journal };
-    const struct trace_host host = { &wanted, &journal, &tasks, SCOPE_SYSTEM, "" };
+    struct tasks tasks = { .journal = &journal };
+    const struct trace_host host = { &wanted, &journal, &tasks, SCOPE_SYSTEM, "", NULL };
     bool fatal = false;
 
     wanted.priority = wanted.memory = wanted.power = wanted.buttons = wanted.counters = true;

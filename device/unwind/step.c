@@ -63,8 +63,7 @@ static bool is_popped(const struct step *step, struct rule_value value)
            evaluate_sum(step, value, &address) && address < step->frame->values[step->abi->sp];
 }
 
-/* Where the signal frame keeps a register, in words. */
-static size_t signal_slot(enum rule_machine machine, size_t number)
+size_t step_signal_slot(enum rule_machine machine, size_t number)
 {
     static const uint8_t amd64_slots[] = {
         13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16
@@ -82,9 +81,9 @@ static enum step_result leave_signal_frame(const struct step *step, struct step_
 
     /* On all three, pc follows the other registers. */
     for (size_t number = 0; number <= count; number++) {
-        const enum step_result result =
-            read_word(step, step->cfa + signal_slot(frame->machine, number) * step->abi->word_size,
-                      number < count ? &interrupted.values[number] : &interrupted.pc);
+        const enum step_result result = read_word(
+            step, step->cfa + step_signal_slot(frame->machine, number) * step->abi->word_size,
+            number < count ? &interrupted.values[number] : &interrupted.pc);
         if (result != STEP_DONE)
             return result;
     }

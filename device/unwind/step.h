@@ -33,4 +33,7 @@ enum step_result {
 enum step_result step_apply(const struct rule *rule, const struct step_stack *stack,
                             struct step_frame *frame);
 
+/* Where the signal frame keeps a register, in words. */
+size_t step_signal_slot(enum rule_machine machine, size_t number);
+
 #endif

@@ -91,6 +91,25 @@ static struct unwind_frame frame_at(const struct walk_place *place, bool interru
                                              (place->follows_call || !place->readable) };
 }
 
+bool unwind_describe(struct unwinder *unwinder, void *process, enum rule_machine machine,
+                     uint64_t pc, bool interrupted, struct unwind_place *out)
+{
+    struct walk walk = {
+        .host = &unwinder->host,
+        .binaries = unwinder->binaries,
+        .cache = &unwinder->cache,
+        .process = process,
+        .machine = machine,
+    };
+    struct walk_place place;
+
+    if (!walk_locate(&walk, pc, interrupted, &place))
+        return false;
+    *out = (struct unwind_place){ frame_at(&place, interrupted), *place.rule };
+    return interrupted || walk_is_plausible_caller(&place) || place.rule->kind == RULE_ROOT ||
+           !place.readable;
+}
+
 static struct step_frame first_frame(const struct unwind_registers *registers)
 {
     static const uint32_t sampled[RULE_MACHINE_COUNT] = {

@@ -71,6 +71,16 @@ void unwind_close(struct unwinder *unwinder);
 struct unwind_result unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
                                   struct unwind_frame *frames, size_t capacity);
 
+/* For an unwinder that runs elsewhere and has only the rules from this one. */
+struct unwind_place {
+    struct unwind_frame frame;
+    struct rule rule;
+};
+
+/* Describes a return address, or an interrupted instruction. False when it cannot be a frame's. */
+bool unwind_describe(struct unwinder *unwinder, void *process, enum rule_machine machine,
+                     uint64_t pc, bool interrupted, struct unwind_place *out);
+
 /* Releases what is held for a binary that nothing maps any more. */
 void unwind_forget_binary(struct unwinder *unwinder, uint32_t binary);
 

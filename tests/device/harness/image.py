@@ -52,7 +52,8 @@ class Image:
             (root / folder).mkdir(parents=True)
         files = {"init": Path(__file__).with_name("boot.sh"), "sbin/init": self.parts / "init",
                  "bin/busybox": self.parts / "debian/busybox",
-                 "usr/local/bin/piprof": self.parts.parent / "piprof"}
+                 "usr/local/bin/piprof": self.parts.parent / "piprof",
+                 "usr/local/bin/libpiprof.so": self.parts.parent / "libpiprof.so"}
         files |= {f"lib/{name}": self._library(name) for name in [LOADERS[self.arch], *LIBRARIES]}
         for name, source in files.items():
             shutil.copyfile(source, root / name)
