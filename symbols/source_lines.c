@@ -10,7 +10,7 @@
 
 struct source_lines {
     bfd *file;
-    asymbol **symbols; /* only for a kernel module, whose DWARF has yet to be relocated */
+    asymbol **symbols; /* empty but for a kernel module, whose DWARF has yet to be relocated */
 };
 
 /* libbfd would print its complaints about a broken file over the screen. */
@@ -76,6 +76,11 @@ static bool is_module(const struct source_lines *source)
 
 static bool read_symbols(struct source_lines *source)
 {
+    /* Without a list, even an empty one, libbfd cannot read compressed sections. */
+    if (!is_module(source)) {
+        source->symbols = (asymbol **)calloc(1, sizeof *source->symbols);
+        return source->symbols != NULL;
+    }
     const long size = bfd_get_symtab_upper_bound(source->file);
 
     source->symbols = size > 0 ? (asymbol **)malloc((size_t)size) : NULL;
@@ -92,7 +97,7 @@ struct source_lines *source_lines_open(const char *path)
     source->file = bfd_openr(path, NULL);
     if (source->file) {
         source->file->flags |= BFD_DECOMPRESS;
-        if (recognise_quietly(source->file) && (!is_module(source) || read_symbols(source)))
+        if (recognise_quietly(source->file) && read_symbols(source))
             return source;
     }
     source_lines_close(source);
