@@ -68,6 +68,7 @@ if [ "$program" != piprof ]; then
     try libiberty/demangle.h cplus_demangle -liberty || missing="$missing libiberty-dev"
     need liblzma lzma.h lzma_code -llzma liblzma-dev
     need libdebuginfod elfutils/debuginfod.h debuginfod_begin -ldebuginfod libdebuginfod-dev
+    try dlfcn.h dlopen -ldl || true # older C libraries keep it apart
 fi
 need libdw elfutils/libdw.h dwarf_getcfi_elf "-ldw -lelf -lz" libdw-dev
 need libelf gelf.h elf_begin "-lelf -lz" libelf-dev

@@ -55,7 +55,7 @@ struct resolver {
     ARRAY(struct binary *) binaries;
     ARRAY(struct rom_span) rom;
     bool rom_indexed;
-    struct debuginfod_client *server;
+    struct debug_server *server;
     bool server_failed;
     struct string_pool texts;
     struct hash_map demangled; /* between numbers in `texts` */

@@ -1,11 +1,11 @@
 /* The places where a binary's ELF files may be, and the check that a file is the recorded build. */
-#include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/debug_server.h"
 #include "symbols/elf/elf_identity.h"
 #include "symbols/file_tree.h"
 #include "symbols/resolver_state.h"
@@ -301,14 +301,12 @@ void search_elf_files(struct resolver *resolver, struct binary *binary)
         try_yocto_folder(&search, path);
 }
 
-typedef int server_request(debuginfod_client *, const unsigned char *, int, char **);
-
-static void ask_server(struct search *search, server_request *request)
+static void ask_server(struct search *search, enum debug_server_file file)
 {
     struct resolver *resolver = search->resolver;
     const struct identity *identity = &search->naming->identity;
     char *path = NULL;
-    int fd = request(resolver->server, identity->bytes, identity->size, &path);
+    int fd = debug_server_find(resolver->server, file, identity, &path);
 
     if (fd >= 0) {
         try_file(search, path, LEAD_GUESS);
@@ -331,9 +329,8 @@ void search_server(struct resolver *resolver, struct binary *binary)
 {
     struct naming *naming = &binary->naming;
     struct search search = { .resolver = resolver, .binary = binary, .naming = naming };
-    const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
-    if (!urls || urls[0] == '\0' || naming->identity.kind != IDENTITY_BUILD_ID ||
+    if (!debug_server_is_wanted() || naming->identity.kind != IDENTITY_BUILD_ID ||
         naming->server_asked || resolver->server_failed)
         return;
     /* A kernel's debug file is hundreds of megabytes, and the recording has its names. */
@@ -341,17 +338,20 @@ void search_server(struct resolver *resolver, struct binary *binary)
         return;
     naming->server_asked = true;
     if (!resolver->server)
-        resolver->server = debuginfod_begin();
-    if (!resolver->server)
+        resolver->server = debug_server_open();
+    if (!resolver->server) {
+        resolver->server_failed = true;
+        resolver_warn(resolver, "DEBUGINFOD_URLS is set, but " DEBUG_SERVER_LIBRARY
+                                " cannot be loaded; install it, or unset the variable");
         return;
-    ask_server(&search, debuginfod_find_debuginfo);
+    }
+    ask_server(&search, DEBUG_SERVER_DEBUG_FILE);
     if (!naming->code_path && !resolver->server_failed)
-        ask_server(&search, debuginfod_find_executable);
+        ask_server(&search, DEBUG_SERVER_EXECUTABLE);
 }
 
 void search_server_close(struct resolver *resolver)
 {
-    if (resolver->server)
-        debuginfod_end(resolver->server);
+    debug_server_close(resolver->server);
     resolver->server = NULL;
 }

@@ -74,7 +74,8 @@ uint32_t store_function(struct profile *profile, struct function function, uint6
     if (known != 0 && profile->functions.items[known - 1].name == function.name)
         return known - 1;
 
-    const bool idle_loop = !function.named || names_is_idle_loop(function.name);
+    const bool idle_loop = !function.named || (profile->binaries.items[function.binary].kernel &&
+                                               names_is_idle_loop(function.name));
     if (!STORE_APPEND(profile, &profile->idle_loop, idle_loop) ||
         !STORE_APPEND(profile, &profile->functions, function))
         return ID_NONE;
@@ -119,13 +120,15 @@ uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t location
 
     if (next < count && stacks[next].parent == parent && stacks[next].location == location)
         return next;
-    const uint32_t known = next == count ? 0 : hash_map_get(&profile->stack_numbers, parent, location);
+    const uint32_t known =
+        next == count ? 0 : hash_map_get(&profile->stack_numbers, parent, location);
     if (known != 0)
         return known - 1;
     if (!STORE_APPEND(profile, &profile->stacks, (struct stack){ parent, location }))
         return ID_NONE;
-    return next == count ? next
-                         : file_newest(profile, &profile->stack_numbers, parent, location, count + 1);
+    return next == count
+               ? next
+               : file_newest(profile, &profile->stack_numbers, parent, location, count + 1);
 }
 
 /* The things with fixed numbers. Locations 0 to 2 stand for the functions 0 to 2. */
