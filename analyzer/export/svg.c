@@ -1,5 +1,6 @@
 /* A stand-alone flame graph. Each frame is a nested <svg>, which clips its own label, placed in
- * percent, so the graph fills any window and reads without its script. */
+ * percent, so the graph fills any window and reads without its script. It hangs from its root: one
+ * deep stack would push a standing graph off the first screen. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@
 enum {
     ROW_PIXELS = 17,
     TOP_PIXELS = 52,
-    BOTTOM_PIXELS = 28,
+    BOTTOM_PIXELS = 12,
 };
 
 static const char style[] =
@@ -25,7 +26,7 @@ static const char style[] =
     ".found rect { fill: #d98cf5; }\n"
     ".outer { opacity: 0.5; }\n"
     "#heading { font-size: 16px; font-weight: bold; }\n"
-    "#hint, #status { fill: #555; }\n"
+    "#status { fill: #555; }\n"
     "#search { cursor: pointer; text-decoration: underline; }\n";
 
 /* It reads names only as the text of elements, and writes them only as text. */
@@ -43,7 +44,7 @@ static const char script[] =
     "    frame.node.style.display = width > 0 ? '' : 'none';\n"
     "    frame.node.setAttribute('x', 100 * (left - target.x) / target.width + '%');\n"
     "    frame.node.setAttribute('width', width + '%');\n"
-    "    frame.node.classList.toggle('outer', frame.y > target.y);\n"
+    "    frame.node.classList.toggle('outer', frame.y < target.y);\n"
     "  }\n"
     "}\n"
     "function search(text) {\n"
@@ -150,10 +151,10 @@ static void write_head(FILE *out, const struct selection *selection, unsigned he
     write_escaped(out, export_title(selection));
     fprintf(out,
             ": %s</text>\n"
-            "<text id=\"hint\" x=\"1%%\" y=\"40\">Click a frame to zoom, / to search, Esc to reset"
-            "</text>\n<text id=\"search\" x=\"99%%\" y=\"22\" text-anchor=\"end\">Search</text>\n"
-            "<text id=\"status\" x=\"1%%\" y=\"%u\"></text>\n",
-            measure_name(selection->filter.measure), height - 9);
+            "<text id=\"status\" x=\"1%%\" y=\"42\">Click a frame to zoom, / to search, Esc to "
+            "reset</text>\n"
+            "<text id=\"search\" x=\"99%%\" y=\"22\" text-anchor=\"end\">Search</text>\n",
+            measure_name(selection->filter.measure));
 }
 
 /* `starts` has room for the weight to the left of each node. */
@@ -175,7 +176,7 @@ static void write_graph(FILE *out, const struct selection *selection, const stru
             continue;
         write_frame(out, selection, &nodes[i],
                     amount_percent((struct amount){ start, 0 }, selection->total),
-                    (rows - 1 - nodes[i].depth) * ROW_PIXELS);
+                    nodes[i].depth * ROW_PIXELS);
         for (uint32_t child = nodes[i].first_child; child != 0; child = nodes[child].next_sibling) {
             starts[child] = start;
             start += nodes[child].total.weight;

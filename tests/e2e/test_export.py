@@ -129,6 +129,7 @@ class Formats(ExportCase):
         for expected in [("all", 0, 100), ("main", 0, 80), ("parse", 0, 50), ("walk", 50, 30),
                          ("read", 70, 10), ("[cut]", 80, 20)]:
             self.assertIn(expected, frames)
+        self.assertRegex(self.export("svg").read_text(), r' y="0" [^>]*><title>all ')
 
     def test_an_empty_selection_still_gives_a_whole_file(self):
         for form, parse in [("speedscope", json.loads), ("trace", json.loads),
