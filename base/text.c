@@ -50,12 +50,21 @@ bool text_ends_with(const char *text, const char *end)
 
 char *text_trim(char *text)
 {
+    static const char no_break_space[] = "\xc2\xa0"; /* comes with text from web pages */
+    const size_t wide = sizeof no_break_space - 1;
     size_t length = strlen(text);
 
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
-    while (isspace((unsigned char)*text))
-        text++;
+    for (;;) {
+        if (length > 0 && isspace((unsigned char)text[length - 1]))
+            length--;
+        else if (length >= wide && memcmp(text + length - wide, no_break_space, wide) == 0)
+            length -= wide;
+        else
+            break;
+    }
+    text[length] = '\0';
+    while (isspace((unsigned char)*text) || text_starts_with(text, no_break_space))
+        text += isspace((unsigned char)*text) ? 1 : wide;
     return text;
 }
 

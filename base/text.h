@@ -16,7 +16,8 @@ bool text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3)
 
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);
-/* Cuts trailing white space in place and returns the first character that is not white. */
+/* Cuts trailing white space in place and returns the first character that is not white. A
+ * no-break space is white. */
 char *text_trim(char *text);
 /* What follows the last '/', or all of `path`. */
 const char *text_file_name(const char *path);

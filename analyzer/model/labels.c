@@ -59,6 +59,21 @@ static char *unquote(char *text)
     return text + 1;
 }
 
+/* A '#' between blanks starts a comment, so that keys can still be called "#" or "Key #2". */
+static char *without_comment(char *name)
+{
+    name = text_trim(name);
+    const char *closing = *name == '"' || *name == '\'' ? strchr(name + 1, *name) : NULL;
+
+    for (char *at = strchr(closing ? closing : name, '#'); at; at = strchr(at + 1, '#')) {
+        if (at > name && isblank((unsigned char)at[-1]) && isblank((unsigned char)at[1])) {
+            *at = '\0';
+            break;
+        }
+    }
+    return name;
+}
+
 static bool parse_code(const char *text, uint32_t *code)
 {
     char *end = NULL;
@@ -79,7 +94,7 @@ static int parse_key_mapping(struct profile *profile, char *line, struct error *
         *separator = '\0';
 
     const char *key = unquote(line);
-    const char *name = separator ? unquote(separator + 1) : "";
+    const char *name = separator ? unquote(without_comment(separator + 1)) : "";
     if (*key == '\0' || *name == '\0')
         return error_set(err, "a key map has lines of KEY = NAME, such as 116 = Power");
     if (profile->traces.key_mappings.count == MAX_KEY_MAPPINGS)
@@ -222,24 +237,53 @@ void labels_apply(struct profile *profile)
     profile->generation++;
 }
 
+/* A spreadsheet may put a field in quotes, and then doubles those within it. */
 static const char *next_field(struct profile *profile, char **rest)
 {
-    return *rest ? store_text(profile, text_trim(strsep(rest, "\t"))) : "";
+    if (!*rest)
+        return "";
+    char *field = text_trim(strsep(rest, "\t"));
+    const size_t length = strlen(field);
+
+    if (length >= 2 && field[0] == '"' && field[length - 1] == '"') {
+        char *out = field;
+        for (size_t i = 1; i < length - 1; i += field[i] == '"' && field[i + 1] == '"' ? 2 : 1)
+            *out++ = field[i];
+        *out = '\0';
+    }
+    return store_text(profile, field);
+}
+
+static void write_field(FILE *out, const char *text)
+{
+    const bool quoted = strchr(text, '"') != NULL;
+
+    fputs(quoted ? "\t\"" : "\t", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputs(quoted ? "\"" : "", out);
 }
 
 static int parse_label(struct profile *profile, char *line, struct error *err)
 {
     struct label label = { .recording = store_newest_number(profile) };
+    const char *seconds = next_field(profile, &line);
     uint64_t time_ns = 0;
-    const bool timed = quantity_parse_time(next_field(profile, &line), &time_ns);
 
+    if (seconds[0] == '#' || strcasecmp(seconds, "seconds") == 0)
+        return 0; /* the heading, as a spreadsheet saves it */
+    const bool timed = quantity_parse_time(seconds, &time_ns);
     label.time_us = (time_ns + NS_PER_US / 2) / NS_PER_US;
     label.event = next_field(profile, &line);
     label.label = next_field(profile, &line);
     label.comment = next_field(profile, &line);
     if (!timed || *label.event == '\0')
-        return error_set(err, "expected seconds, event, label and comment with tabs between; "
-                              "mend or remove the line");
+        return error_set(err,
+                         "expected seconds (as 1.25), event, label and comment with tabs between; "
+                         "mend or remove the line");
     (void)STORE_APPEND(profile, &profile->traces.labels, label);
     return 0;
 }
@@ -278,10 +322,14 @@ static int save_labels(const struct profile *profile, uint32_t recording, struct
     fputs("# seconds\tevent\tlabel\tcomment\n", file.stream);
     for (size_t i = 0; i < profile->traces.labels.count; i++) {
         const struct label *label = &profile->traces.labels.items[i];
-        if (label->recording == recording && (*label->label || *label->comment))
-            fprintf(file.stream, "%" PRIu64 ".%06" PRIu64 "\t%s\t%s\t%s\n",
-                    label->time_us / 1000000, label->time_us % 1000000, label->event, label->label,
-                    label->comment);
+        if (label->recording != recording || (!*label->label && !*label->comment))
+            continue;
+        fprintf(file.stream, "%" PRIu64 ".%06" PRIu64, label->time_us / 1000000,
+                label->time_us % 1000000);
+        write_field(file.stream, label->event);
+        write_field(file.stream, label->label);
+        write_field(file.stream, label->comment);
+        fputc('\n', file.stream);
     }
     return output_file_finish(&file, true, err);
 }

@@ -6,8 +6,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-static const char no_break_space[] = "\xc2\xa0";
-
 /* The curly ones come with text that passed through a word processor. */
 static const struct quote {
     const char *open;
@@ -18,21 +16,6 @@ static const struct quote {
     { "\xe2\x80\x9c", "\xe2\x80\x9d" },
     { "\xe2\x80\x98", "\xe2\x80\x99" },
 };
-
-static char *trim_blanks(char *text)
-{
-    const size_t width = strlen(no_break_space);
-
-    for (;;) {
-        text = text_trim(text);
-        if (text_starts_with(text, no_break_space))
-            text += width;
-        else if (text_ends_with(text, no_break_space))
-            text[strlen(text) - width] = '\0';
-        else
-            return text;
-    }
-}
 
 static bool starts_comment(const char *text)
 {
@@ -88,7 +71,7 @@ static int parse_bare(char *text, struct settings_line *out, struct error *err)
         *at = '\0';
         out->comment = at + 1;
     }
-    out->value = trim_blanks(text);
+    out->value = text_trim(text);
     return 0;
 }
 
@@ -96,13 +79,13 @@ static char *skip_section(char *line)
 {
     char *end = *line == '[' ? strchr(line, ']') : NULL;
 
-    return end ? trim_blanks(end + 1) : line;
+    return end ? text_trim(end + 1) : line;
 }
 
 int settings_line_parse(char *line, struct settings_line *out, struct error *err)
 {
     *out = (struct settings_line){ .value = "", .comment = "" };
-    line = skip_section(trim_blanks(line));
+    line = skip_section(text_trim(line));
     if (*line == '\0' || starts_comment(line))
         return 0;
 
@@ -111,12 +94,12 @@ int settings_line_parse(char *line, struct settings_line *out, struct error *err
         return error_set(err, "'%.60s' has no '='; write key = value, or start a comment with #",
                          line);
     *equals = '\0';
-    const char *key = trim_blanks(line);
+    const char *key = text_trim(line);
     out->setting = settings_find(key + strspn(key, "-"));
     if (!out->setting)
         return error_set(err, "there is no setting '%.60s'; 'piprof --help' lists them", key);
 
-    char *text = trim_blanks(equals + 1);
+    char *text = text_trim(equals + 1);
     const struct quote *quote = opening_quote(text);
     return quote ? parse_quoted(text, quote, out, err) : parse_bare(text, out, err);
 }

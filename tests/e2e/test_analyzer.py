@@ -259,7 +259,7 @@ class Traces(AnalyzerCase):
         screen = Analyzer(self, self.scene())
         screen.press("8")
         screen.answer("e", "Shutter 撮")
-        screen.type("it stuttered")
+        screen.type('"it stuttered"')
         screen.press("Enter")
         screen.expect("Saved beside the recording", "▲Shutter 撮")
         screen.press("Enter")
@@ -268,7 +268,7 @@ class Traces(AnalyzerCase):
 
         again = Analyzer(self, "phone.dat")
         again.press("8")
-        again.expect_rows(["1.000", "press", "Shutter 撮", "it stuttered", "KEY_CAMERA"])
+        again.expect_rows(["1.000", "press", "Shutter 撮", '"it stuttered"', "KEY_CAMERA"])
         (self.dir / "keys.txt").write_text("212 = Snap\n")
         again.press("A")
         again.answer("5", "keys.txt")
@@ -365,7 +365,8 @@ class Files(AnalyzerCase):
 
 class Source(AnalyzerCase):
     def test_from_a_real_recording_to_the_line_and_the_instruction(self):
-        program = workload("demo.c", f"-fdebug-prefix-map={WORKLOADS}=/builder", name="demo-moved")
+        program = workload("demo.c", f"-fdebug-prefix-map={WORKLOADS}=/builder",
+                           "-gz", name="demo-moved-gz")  # compressed, as distributions have it
         recording = self.record(program, "100", options=["--calls"])
         lines = self.report(recording, "--by", "line", "--function", "transform_blocks")
         hottest = max(lines, key=lambda row: row["samples"])

@@ -235,7 +235,8 @@ class Traces(SceneCase):
                          [(0.3, "key_down", "(withheld)"), (0.7, "key_down", "KEY_POWER"),
                           (0.75, "key_up", "key 59")])
         for content in ["# ours\nKEY_POWER = Off\n59 = Soft left\n".encode(),
-                        'key_power="Off"\r\n\r\n0x3B\tSoft left'.encode("utf-16")]:
+                        'key_power="Off"\r\n\r\n0x3B\tSoft left'.encode("utf-16"),
+                        "KEY_POWER\xa0=\xa0'Off'  # red\n59 = Soft left # lower row\n".encode()]:
             (self.dir / "keys.txt").write_bytes(content)
             self.assertEqual(self.view("buttons", "key", "--key-map", "keys.txt")[1:],
                              [("Off",), ("Soft left",)])
@@ -247,6 +248,9 @@ class Traces(SceneCase):
         (self.dir / "scene.dat.labels").write_text("1.2\tmark\tBoss\tit stutters here\r\n")
         self.assertEqual(self.view("marks", "time_s text label comment"),
                          [(1.2, "level 2", "Boss", "it stutters here")])
+        (self.dir / "scene.dat.labels").write_text(
+            '"# seconds"\t"event"\t"label"\t"comment"\n"1.2"\t"mark"\t"""Boss"""\t"a, b"\n')
+        self.assertEqual(self.view("marks", "label comment"), [('"Boss"', "a, b")])
 
     def test_an_empty_view_says_what_would_fill_it(self):
         file = self.scene(SYSTEM)

@@ -149,6 +149,44 @@ static void close_up_a_sample_is_a_block_in_its_cpus_lane(void **state)
     profile_close(profile);
 }
 
+/* Long enough to be counted in parts, where the machine has the cores. */
+static void a_long_recording_is_counted_exactly_from_both_sides(void **state)
+{
+    struct profile *profile = load("header|command|2|1\n"
+                                   "run|0|200000|0|app/1/main/1|app:main>app:parse\n"
+                                   "run|200000|200001|0|app/1/main/1|app:main>app:walk>libc:copy\n"
+                                   "run|100000|300000|1|app/1/worker/2|app:work>libc:copy\n"
+                                   "end|400001|0");
+    const struct filter of_worker = { .globs[BY_THREAD] = "worker" };
+    const struct filter in_copy = { .globs[BY_FUNCTION] = "copy" };
+    const struct grouping by_thread = { { BY_THREAD }, 1 };
+    const struct timeline_request request = { .to_ns = 400000 * MS,
+                                              .columns = 5,
+                                              .per_cpu = true,
+                                              .key = BY_THREAD,
+                                              .through = function_named(profile, "walk") };
+    struct selection *selection = selection_open(profile, &in_copy);
+    struct timeline timeline;
+    struct groups groups;
+
+    (void)state;
+    assert_int_equal(selected_samples(profile, &of_worker), 300000);
+    assert_true(groups_init(&groups, selection, &by_thread));
+    assert_int_equal(groups.rows.items[0].self.samples, 300000);
+    assert_int_equal(groups.rows.items[1].self.samples, 200001);
+
+    assert_true(timeline_init(&timeline, profile, &everything, &request));
+    for (size_t column = 0; column < request.columns; column++) {
+        assert_near(timeline_load(&timeline, 0, column, 0),
+                    ((double[]){ 0, 0, 0.5, 1, 1 })[column]);
+        assert_near(timeline_load(&timeline, 1, column, 0), 0);
+    }
+    timeline_deinit(&timeline);
+    groups_deinit(&groups);
+    selection_close(selection);
+    profile_close(profile);
+}
+
 static void checked_rows_filter_and_gaps_are_not_idle(void **state)
 {
     struct profile *profile = load(system_script);
@@ -364,6 +402,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timeline_stacks_layers_and_shows_gaps_and_losses),
         cmocka_unit_test(close_up_a_sample_is_a_block_in_its_cpus_lane),
+        cmocka_unit_test(a_long_recording_is_counted_exactly_from_both_sides),
         cmocka_unit_test(checked_rows_filter_and_gaps_are_not_idle),
         cmocka_unit_test(trees_run_both_ways_and_a_transform_can_be_undone),
         cmocka_unit_test(source_is_annotated_through_a_source_map),
