@@ -361,7 +361,7 @@ class Pack(SymbolCase):
         expected = tables(recording, "--symbols", self.build)
         lines = {(Path(row["file"]).name, row["line"]) for row in expected[1]
                  if row["function"] in SPINNERS}
-        self.assertEqual(lines, {("spin.c", 6)})
+        self.assertEqual(lines, {("spin.c", 20), ("spin.c", 21), ("spin.c", 22)})
         self.piview("pack", recording, "--symbols", self.build, "-o", "packed.dat")
         shutil.rmtree(self.build)
         self.app.unlink()
