@@ -170,7 +170,10 @@ static void put_region(struct table *table, const struct reading *reading)
 {
     table_put_text(table, reading->region.kind);
     table_put_text(table, reading->region.name);
-    table_put_unsigned(table, reading->region.object);
+    if (reading->region.object == 0 && !*reading->region.name)
+        table_put_empty(table);
+    else
+        table_put_unsigned(table, reading->region.object);
     table_put_unsigned(table, reading->region.size_bytes);
     put_known(table, reading->region.resident_bytes);
     table_put_unsigned(table, reading->region.count);

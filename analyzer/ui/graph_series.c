@@ -84,7 +84,8 @@ static void append_mean(char *label, size_t size, const struct ui *ui,
     const double mean = series_summarise(graph->series[0], selected.from_ns, selected.to_ns).mean;
 
     if (!isnan(mean))
-        text_append(label, size, ", mean %s", value_text(mean, graph->bytes).text);
+        text_append(label, size, "%smean %s", *label ? ", " : "",
+                    value_text(mean, graph->bytes).text);
 }
 
 void graph_draw_series(struct ui *ui, struct area area, const struct series_graph *graph)

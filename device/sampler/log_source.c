@@ -9,17 +9,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "device/sampler/log_line.h"
+#include "device/sampler/log_kernel.h"
 #include "device/sampler/named_file.h"
 
 enum {
     LINE_BYTES = 2048,
-    CHUNK_BYTES = 16 << 10, /* a record of the kernel's log has at most 8 KB */
-    MOST_CHUNKS = 8,        /* in one reading */
+    CHUNK_BYTES = 16 << 10,
+    MOST_CHUNKS = 8, /* in one reading */
     MOST_LAST_READINGS = 64,
-    MOST_LINES_PER_SECOND = 10000,
     TAIL_BYTES = 32,
-    MOST_DRIFT_DIVISOR = 5000, /* between the kernel's two clocks */
 };
 
 /* One file that has, or had, the log's name. */
@@ -43,58 +41,9 @@ struct log_source {
     bool watches_folder;
     struct log_file current;
     struct log_file rotated; /* its writer goes on with it until it is told to reopen */
-
-    struct log_arrival arrival;
-    uint64_t second;
-    uint32_t lines_in_second;
-    uint64_t lost_lines;
-
-    uint64_t next_sequence; /* of the kernel's log; 0 before its first line */
-    int64_t clock_offset_ns;
-    uint64_t offset_taken_ns;
+    struct log_marks marks;
+    struct log_kernel kernel;
 };
-
-/* Marks */
-
-static void put_mark(struct log_source *source, uint64_t time_ns, uint32_t pid, const char *text)
-{
-    struct journal *journal = source->host->journal;
-    struct record record = { .type = RECORD_MARK };
-
-    record.mark =
-        (struct record_mark){ journal_time(journal, time_ns), source->name.path, pid, text };
-    journal_put(journal, &record);
-}
-
-static bool has_room(struct log_source *source)
-{
-    const uint64_t second = source->arrival.monotonic_ns / NS_PER_S;
-
-    if (second != source->second)
-        source->lines_in_second = 0;
-    source->second = second;
-    if (source->lines_in_second == MOST_LINES_PER_SECOND) {
-        source->lost_lines++;
-        return false;
-    }
-    source->lines_in_second++;
-    return true;
-}
-
-static void count_losses(struct log_source *source)
-{
-    trace_lose(source->host, source->lost_lines, source->arrival.monotonic_ns);
-    if (source->lost_lines > 0)
-        journal_notice(source->host->journal,
-                       "%s has more lines than can be kept, at most %d a second; make it quieter",
-                       source->name.path, MOST_LINES_PER_SECOND);
-    source->lost_lines = 0;
-}
-
-static void note_arrival(struct log_source *source)
-{
-    source->arrival = (struct log_arrival){ clock_now_ns(), clock_read_ns(CLOCK_REALTIME) };
-}
 
 /* Lines of text */
 
@@ -123,10 +72,10 @@ static void end_line(struct log_source *source, struct log_file *file)
         text_copy(file->line + file->length - strlen("..."), sizeof "...", "...");
 
     const char *text = plain_text(file->line);
-    if (*text && !file->skips_line && has_room(source)) {
+    if (*text && !file->skips_line && log_marks_admit(&source->marks)) {
         const struct log_line line =
-            log_line_parse(text, source->arrival, source->host->journal->start_ns);
-        put_mark(source, line.time_ns, line.pid, line.text);
+            log_line_parse(text, source->marks.arrival, source->host->journal->start_ns);
+        log_marks_put(&source->marks, line.time_ns, line.pid, line.text);
     }
     file->length = 0;
     file->is_cut = file->skips_line = false;
@@ -188,7 +137,7 @@ static bool read_text(struct log_source *source, struct log_file *file)
     for (int chunks = 0; chunks < MOST_CHUNKS; chunks++) {
         const ssize_t size = is_regular ? pread(file->fd, chunk, sizeof chunk, (off_t)file->offset)
                                         : read(file->fd, chunk, sizeof chunk);
-        note_arrival(source);
+        log_marks_note_arrival(&source->marks);
         if (size == 0 && !is_regular) /* the last writer has left */
             end_line(source, file);
         if (size <= 0)
@@ -198,53 +147,6 @@ static bool read_text(struct log_source *source, struct log_file *file)
         take_bytes(source, file, chunk, (size_t)size);
     }
     return true;
-}
-
-/* The kernel's log */
-
-/* Its clock may be seconds away from the monotonic one. No line arrives before it is written, so
- * the least lag that has been seen is the best measure of the difference. */
-static void learn_clock(struct log_source *source, uint64_t newest_ns)
-{
-    const uint64_t now_ns = source->arrival.monotonic_ns;
-    const int64_t lag_ns = (int64_t)(now_ns - newest_ns);
-    const int64_t drift_ns = (int64_t)((now_ns - source->offset_taken_ns) / MOST_DRIFT_DIVISOR);
-
-    source->clock_offset_ns =
-        source->offset_taken_ns == 0 ? lag_ns : MIN_OF(lag_ns, source->clock_offset_ns + drift_ns);
-    source->offset_taken_ns = now_ns;
-}
-
-static bool read_kernel(struct log_source *source)
-{
-    char records[2 * CHUNK_BYTES];
-    struct kernel_line lines[256];
-    size_t used = 0;
-    size_t count = 0;
-    bool has_more = true;
-
-    while (has_more && count < COUNT_OF(lines) && used < CHUNK_BYTES) {
-        const ssize_t size = read(source->current.fd, records + used, CHUNK_BYTES - 1);
-        /* EPIPE tells of lines that were overwritten, which the sequence numbers count. */
-        has_more = size > 0 || (size < 0 && errno == EPIPE);
-        if (size <= 0)
-            continue;
-        records[used + (size_t)size] = '\0';
-        count += log_line_parse_kernel(records + used, &lines[count]);
-        used += (size_t)size + 1;
-    }
-    note_arrival(source);
-    if (count > 0)
-        learn_clock(source, lines[count - 1].clock_ns);
-    for (const struct kernel_line *line = lines; line < lines + count; line++) {
-        const int64_t time_ns = (int64_t)line->clock_ns + source->clock_offset_ns;
-        if (source->next_sequence != 0 && line->sequence > source->next_sequence)
-            source->lost_lines += line->sequence - source->next_sequence;
-        source->next_sequence = line->sequence + 1;
-        if (has_room(source))
-            put_mark(source, (uint64_t)MAX_OF(time_ns, 0), line->pid, line->text);
-    }
-    return has_more;
 }
 
 /* Files */
@@ -284,7 +186,9 @@ static bool read_file(struct log_source *source, struct log_file *file)
 {
     if (file->fd < 0)
         return false;
-    return S_ISCHR(file->status.st_mode) ? read_kernel(source) : read_text(source, file);
+    return S_ISCHR(file->status.st_mode)
+               ? log_kernel_read(&source->kernel, file->fd, &source->marks)
+               : read_text(source, file);
 }
 
 static bool is_same_file(const struct log_file *file, const struct stat *status)
@@ -344,7 +248,7 @@ bool log_source_read(struct log_source *source)
     has_more |= read_file(source, &source->current);
     if (!has_more && follow_name(source))
         has_more = read_file(source, &source->current);
-    count_losses(source);
+    log_marks_count_losses(&source->marks);
     return has_more;
 }
 
@@ -355,12 +259,12 @@ void log_source_finish(struct log_source *source)
     for (int i = 0; has_more && i < MOST_LAST_READINGS; i++)
         has_more = log_source_read(source);
     if (has_more) {
-        source->lost_lines++; /* at the least */
+        source->marks.lost_lines++; /* at the least */
     } else {
         end_line(source, &source->rotated);
         end_line(source, &source->current);
     }
-    count_losses(source);
+    log_marks_count_losses(&source->marks);
 }
 
 bool log_source_is_unwatched(const struct log_source *source)
@@ -382,7 +286,7 @@ static int open_first_file(struct log_source *source, const char *path, struct e
     if (fd >= 0)
         adopt_file(source, fd);
     if (S_ISCHR(source->current.status.st_mode)) {
-        lseek(fd, 0, SEEK_END);
+        log_kernel_start(&source->kernel, fd, &source->marks);
         return 0;
     }
     if (S_ISREG(source->current.status.st_mode))
@@ -403,6 +307,7 @@ struct log_source *log_source_open(const struct trace_host *host, const char *pa
     }
     source->host = host;
     source->waits = waits;
+    source->marks = (struct log_marks){ .host = host, .path = source->name.path };
     source->current = source->rotated = (struct log_file){ .fd = -1, .watch = -1 };
     if (open_first_file(source, path, err) < 0) {
         log_source_close(source);

@@ -43,6 +43,8 @@ struct trace_ops {
     /* When input comes faster than this, it is taken in batches this far apart. 0: always at once.
      */
     uint64_t batch_ns;
+    /* It has an interval, which is stretched if it would take more than a tenth of a CPU. */
+    bool is_paced;
 };
 
 extern const struct trace_ops priority_trace;

@@ -112,4 +112,5 @@ const struct trace_ops counters_trace = {
     .read = read_counters,
     .close = close_counters,
     .describe = describe_counters,
+    .is_paced = true,
 };

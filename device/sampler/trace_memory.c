@@ -161,19 +161,20 @@ static bool read_map(const struct memory *memory, const struct watched_process *
 }
 
 /* Where the map is private, the kernel's own coarser sums stand in. */
-static void read_status(const struct memory *memory, struct watched_process *watched)
+static bool read_status(const struct memory *memory, struct watched_process *watched)
 {
-    char text[2048];
+    char text[4096];
     int fd = open_part(memory, watched, "status");
 
     sensor_read(fd, text, sizeof text);
     file_close(&fd);
     const int64_t data_kb = sensor_field(text, "VmData:");
     const int64_t stack_kb = sensor_field(text, "VmStk:");
-    if (data_kb >= 0 && stack_kb >= 0) {
-        watched->stored.heap_bytes = (uint64_t)data_kb * KILOBYTE;
-        watched->stored.stack_bytes = (uint64_t)stack_kb * KILOBYTE;
-    }
+    if (data_kb < 0 || stack_kb < 0)
+        return false;
+    watched->stored.heap_bytes = (uint64_t)data_kb * KILOBYTE;
+    watched->stored.stack_bytes = (uint64_t)stack_kb * KILOBYTE;
+    return true;
 }
 
 /* Records */
@@ -261,8 +262,6 @@ static void measure(struct memory *memory, struct watched_process *watched,
                                     pages[STATM_DATA] != watched->pages[STATM_DATA];
     watched->layout_is_stale |= layout_has_changed;
     watched->residence_is_stale |= pages[STATM_RESIDENT] != watched->pages[STATM_RESIDENT];
-    memcpy(watched->pages, pages, sizeof pages);
-    watched->stored.rss_bytes = pages[STATM_RESIDENT] * memory->page_bytes;
 
     const bool has_regions =
         regions_are_due(watched, moment, now_ns) && read_regions(memory, watched, &fresh, now_ns);
@@ -271,9 +270,11 @@ static void measure(struct memory *memory, struct watched_process *watched,
     if (has_regions || (layout_has_changed && read_map(memory, watched, "maps", &fresh))) {
         watched->stored.heap_bytes = fresh.sums[REGION_HEAP].size_bytes;
         watched->stored.stack_bytes = fresh.sums[REGION_STACK].size_bytes;
-    } else if (layout_has_changed) {
-        read_status(memory, watched);
+    } else if (layout_has_changed && !read_status(memory, watched)) {
+        return; /* it has just exited */
     }
+    memcpy(watched->pages, pages, sizeof pages);
+    watched->stored.rss_bytes = pages[STATM_RESIDENT] * memory->page_bytes;
 }
 
 static void read_process(struct memory *memory, struct watched_process *watched,
@@ -403,4 +404,5 @@ const struct trace_ops memory_trace = {
     .read = read_memory,
     .close = close_memory,
     .describe = describe_memory,
+    .is_paced = true,
 };

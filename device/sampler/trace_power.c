@@ -154,4 +154,5 @@ const struct trace_ops power_trace = {
     .read = read_power,
     .close = close_power,
     .describe = describe_power,
+    .is_paced = true,
 };

@@ -156,4 +156,5 @@ const struct trace_ops priority_trace = {
     .read = read_priorities,
     .close = close_priorities,
     .describe = describe_priorities,
+    .is_paced = true,
 };

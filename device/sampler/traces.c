@@ -9,15 +9,15 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* A trace that is read by the clock takes at most a tenth of a CPU, whatever its interval. */
 enum {
     PAUSE_FACTOR = 10,
     SLOW_READINGS_BEFORE_NOTICE = 8
 };
 
+/* They are read in this order, so the quick ones come first. */
 static const struct trace_ops *const table[] = {
-    &priority_trace, &memory_trace, &power_trace,      &buttons_trace,  &counters_trace,
-    &log_trace,      &heap_trace,   &instrument_trace, &coverage_trace, NULL,
+    &log_trace,      &buttons_trace, &power_trace,      &counters_trace, &memory_trace,
+    &priority_trace, &heap_trace,    &instrument_trace, &coverage_trace, NULL,
 };
 
 struct open_trace {
@@ -211,9 +211,9 @@ void traces_read(struct traces *traces, enum trace_moment moment)
         const uint64_t now_ns = clock_now_ns();
         if (moment == TRACE_DUE && trace->due_ns > now_ns)
             continue;
-        if (trace->ops->descriptor)
-            read_input(traces, trace, moment, now_ns);
-        else
+        if (trace->ops->is_paced)
             read_values(traces, trace, moment, now_ns);
+        else
+            read_input(traces, trace, moment, now_ns);
     }
 }

@@ -95,10 +95,12 @@ class Traces(BoardCase):
         self.board.mount_disk()
         self.board.run("echo old >/dev/kmsg; piprof start --interval 100 --power --counters "
                        "--memory --priority --log /dev/kmsg --power-interval 50")
-        self.board.run("sleep 0.6; piprof mark quiet; sleep 0.6; piprof mark begin")
+        self.board.run("sleep 0.6; piprof mark quiet; piprof status")
+        # A line that is read late keeps its own time.
+        self.board.run("kill -STOP $(pidof piprof); echo 'camera[412]: café' >/dev/kmsg; sleep 2; "
+                       "kill -CONT $(pidof piprof); piprof status; piprof mark begin")
         self.board.set_battery(current_ua=-900000)
-        self.board.run("echo 'camera[412]: café' >/dev/kmsg; "
-                       "dd if=/dev/vda of=/dev/null bs=4k count=200 iflag=direct; "
+        self.board.run("dd if=/dev/vda of=/dev/null bs=4k count=200 iflag=direct; "
                        "sleep 0.6; piprof status; piprof mark end")
         self.stop()
 
@@ -109,10 +111,11 @@ class Traces(BoardCase):
                           ("last", 3800, -900, 3420)])
         self.assertEqual(self.between(power, "begin", "end"), [power[1]])
 
-        self.assertNotIn("old", self.marks)
+        self.assertEqual([text for text in self.marks if text == "old" or "piprof" in text], [])
         line = self.marks["camera[412]: café"]
         self.assertEqual((line["source"], line["pid"]), ("/dev/kmsg", 412))
-        self.assertTrue(self.between([line], "begin", "end"))
+        self.assertGreater(line["time_s"], self.marks["quiet"]["time_s"])
+        self.assertLess(line["time_s"], self.marks["begin"]["time_s"] - 1.5)
 
         # A rate holds until the next, so the disk's add up to its reads.
         disk = self.board.run("basename $(readlink /sys/block/vda/device)").stdout.strip()
@@ -131,8 +134,8 @@ class Traces(BoardCase):
 
     def test_what_a_user_may_not_read_is_said_once_and_the_rest_goes_on(self):
         self.board.plug_keyboard()
-        self.board.run("rmmod pi_battery; echo 1 >/proc/sys/kernel/perf_event_paranoid", status=None)
-        said = self.board.run("piprof run --buttons --power --memory -- sleep 0.6", user=True).stderr
+        self.board.run("rmmod pi_battery; echo 1 >/proc/sys/kernel/perf_event_paranoid")
+        said = self.board.run("piprof run --buttons --power --memory sleep 0.6", user=True).stderr
         self.assertEqual(said.count("no buttons trace: the devices in /dev/input may not be"), 1)
         self.assertEqual(said.count("no power trace"), 1)
         self.recording = self.fetch()

@@ -141,6 +141,19 @@ class Priority(TraceCase):
                          ["first", "first", "last", "last"])
 
 
+class Restating(TraceCase):
+    def test_a_flight_recording_has_the_values_that_were_set_before_it(self):
+        (self.dir / "level").write_text("3")
+        self.start("--keep", "1s", "--memory", "--priority", "--counter", "level=level")
+        wait_for(lambda: json.loads(self.piprof("status", "--json").stdout)["elapsed_s"] > 3.5,
+                 "the start to leave the recorder's memory")
+        self.piprof("stop")
+        for view in ("memory", "priority", "counters"):
+            first, last = self.view(view)
+            self.assertEqual((first["phase"], last["phase"]), ("first", "last"), view)
+            self.assertTrue(0.9 < first["time_s"] <= last["time_s"], (first, last))
+
+
 class Counters(TraceCase):
     def test_a_file_is_followed_when_it_is_rewritten_replaced_or_removed(self):
         level = self.dir / "level"
