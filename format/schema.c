@@ -4,18 +4,15 @@
 
 #include "base/array.h"
 
-#define FIELD(member, field, field_kind)                                                           \
-    {                                                                                              \
-#field, FIELD_##field_kind, offsetof(struct record, member.field), false                   \
-    }
-#define OPTIONAL(member, field, field_kind)                                                        \
-    {                                                                                              \
-#field, FIELD_##field_kind, offsetof(struct record, member.field), true                    \
-    }
-#define SCHEMA(member)                                                                             \
-    {                                                                                              \
-#member, member##_fields, COUNT_OF(member##_fields)                                        \
-    }
+/* clang-format off */
+// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in parentheses
+#define FIELD(member, field, field_kind) \
+    { #field, FIELD_##field_kind, offsetof(struct record, member.field), false }
+#define OPTIONAL(member, field, field_kind) \
+    { #field, FIELD_##field_kind, offsetof(struct record, member.field), true }
+// NOLINTEND(bugprone-macro-parentheses)
+#define SCHEMA(member) { #member, member##_fields, COUNT_OF(member##_fields) }
+/* clang-format on */
 
 /* One field a line keeps the stored order plain to see. */
 /* clang-format off */

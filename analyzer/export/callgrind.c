@@ -36,7 +36,7 @@ static void add_cost(struct grinder *grinder, const struct path *at, uint32_t ca
     const uint64_t key = (uint64_t)at->function << 32 | at->line;
     uint32_t number = hash_map_get(&grinder->cost_numbers, key, callee);
 
-    if (number == 0) {
+    if (number == 0 || number > grinder->costs.count) {
         number = (uint32_t)grinder->costs.count + 1;
         if (!ARRAY_PUSH(&grinder->costs) ||
             !hash_map_put(&grinder->cost_numbers, key, callee, number)) {

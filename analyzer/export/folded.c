@@ -64,7 +64,7 @@ bool export_folded(FILE *out, struct selection *selection)
 
     for (size_t i = 0; good && i < entries.list.count; i++) {
         const uint32_t number = line_number(&folder, selection, &entries.list.items[i]);
-        good = number != 0;
+        good = number != 0 && number <= folder.lines.count;
         if (good)
             folder.lines.items[number - 1].weight += entries.list.items[i].amount.weight;
     }

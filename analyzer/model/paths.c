@@ -39,6 +39,7 @@ static uint8_t repeats_of(const struct path_tree *tree, struct path path)
 /* Gives `parent` back when memory runs out. */
 static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t function, uint32_t line)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it overlooks the cast
     const uint64_t key = (uint64_t)parent << 32 | function;
     const uint32_t known = hash_map_get(&tree->numbers, key, line);
     struct path path = { parent, function, line, 0 };

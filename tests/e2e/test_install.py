@@ -1,4 +1,4 @@
-"""What a user gets: the tarball, `make install` and the packages, from a clone that is then gone."""
+"""What a user gets: the tarball, `make install`, the packages and the completion."""
 import re
 import shutil
 import subprocess

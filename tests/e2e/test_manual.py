@@ -7,6 +7,7 @@ from manual import PAGES, blocks, scripts
 from support import BUILD, PIPROF, PIVIEW, ROOT, Case, workload
 
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
+BEYOND_ITS_OWN_PROCESSES = r"piprof start(?!.*--pid)|--buttons|--count |--snapshot-on|/dev/[kt]"
 
 
 class Commands(Case):
@@ -18,8 +19,7 @@ class Commands(Case):
         self.assertGreater(len(found), 10)
         for number, (page, script) in enumerate(found):
             with self.subTest(page=page, script=script):
-                self.assertNotRegex(script, r"piprof start(?!.*--pid)|--buttons|--snapshot-on|/dev/[kt]",
-                                    "what reaches beyond its own processes belongs on a board")
+                self.assertNotRegex(script, BEYOND_ITS_OWN_PROCESSES, "this belongs on a board")
                 folder = self.dir / str(number)
                 (folder / "rootfs").mkdir(parents=True)
                 for place in (folder, folder / "rootfs"):
@@ -42,7 +42,8 @@ class Agreement(Case):
                              re.MULTILINE)
         checked = 0
         for page in PAGES:
-            quoted = [text for _, text in blocks(page)] + re.findall("`([^`\n]+)`", page.read_text())
+            quoted = [text for _, text in blocks(page)]
+            quoted += re.findall("`([^`\n]+)`", page.read_text())
             for line in "\n".join(quoted).splitlines():
                 for target in re.findall(r"^(?:sudo )?make ([a-z-]+)", line):
                     self.assertIn(target, targets, page.name)
