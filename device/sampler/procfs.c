@@ -22,6 +22,10 @@ enum {
     STAT_POLICY = 41,
 };
 
+enum {
+    STATUS_BYTES = 4096
+};
+
 static bool add_id(struct pid_list *list, uint64_t id)
 {
     uint32_t *slot = ARRAY_PUSH(&list->ids);
@@ -58,6 +62,14 @@ bool procfs_list_threads(uint32_t pid, struct pid_list *out)
     char path[40];
 
     text_format(path, sizeof path, "/proc/%" PRIu32 "/task", pid);
+    return list_numbered(path, out);
+}
+
+bool procfs_list_descriptors(uint32_t pid, struct pid_list *out)
+{
+    char path[40];
+
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/fd", pid);
     return list_numbered(path, out);
 }
 
@@ -144,22 +156,40 @@ bool procfs_is_alive(const struct procfs_stat *stat)
     return stat->state != 'Z' && stat->state != 'X';
 }
 
-bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
+/* Returns what follows the key on its line, or NULL. */
+static const char *read_status_line(uint32_t pid, const char *key, char text[STATUS_BYTES])
 {
     char path[40];
-    char text[4096];
     char line_start[32];
 
     text_format(path, sizeof path, "/proc/%" PRIu32 "/status", pid);
     text_format(line_start, sizeof line_start, "\n%s", key);
-    file_read_text(path, text, sizeof text);
+    file_read_text(path, text, STATUS_BYTES);
 
     char *line = strstr(text, line_start);
     if (!line)
-        return false;
+        return NULL;
     line[1 + strcspn(line + 1, "\n")] = '\0';
-    const char *last_tab = strrchr(line, '\t');
+    return line + strlen(line_start);
+}
+
+bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
+{
+    char text[STATUS_BYTES];
+    const char *line = read_status_line(pid, key, text);
+    const char *last_tab = line ? strrchr(line, '\t') : NULL;
+
     return last_tab && quantity_parse_count(last_tab + 1, value);
+}
+
+bool procfs_status_field(uint32_t pid, const char *key, int base, uint64_t *value)
+{
+    char text[STATUS_BYTES];
+    const char *line = read_status_line(pid, key, text);
+
+    if (line)
+        *value = strtoull(line, NULL, base);
+    return line != NULL;
 }
 
 /* Reads a number and the one character that ends it. */

@@ -23,6 +23,7 @@ struct procfs_stat {
 /* Each replaces the list's content, and returns false when it could not be read whole. */
 bool procfs_list_processes(struct pid_list *out);
 bool procfs_list_threads(uint32_t pid, struct pid_list *out);
+bool procfs_list_descriptors(uint32_t pid, struct pid_list *out);
 /* `kind` is "online" or "present". */
 bool procfs_list_cpus(const char *kind, struct pid_list *out);
 /* Parses a list such as "0-3,8". */
@@ -35,6 +36,8 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *out);
 bool procfs_is_alive(const struct procfs_stat *stat);
 /* The last number on the line of /proc/PID/status that starts with `key`, such as "Tgid:". */
 bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value);
+/* The first number on that line, in the given base, whatever follows it. */
+bool procfs_status_field(uint32_t pid, const char *key, int base, uint64_t *value);
 
 /* Gives each executable mapping that thread `tid` sees as an EVENT_MAP without a time.
  * False when there is none or they cannot be read. */

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "device/sampler/procfs.h"
 
-/* New code that shows only among the callers is found by reading anyway, for a small part of the
- * time. */
+/* What the checks miss, such as a library in place of generated code, is found by reading anyway,
+ * for a small part of the time. */
 enum {
     READING_PAUSE_FACTOR = 200
 };
@@ -89,6 +89,7 @@ void ptrace_maps_read(struct ptrace_maps *maps, struct ptrace_outbox *outbox,
 
     const uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
     reading.after.next_reading_ns = origin->time_ns + cost_ns * READING_PAUSE_FACTOR;
+    reading.after.library_kb = maps->library_kb;
     reading.after.outbox_gaps = outbox->gaps;
     reading.after.displacements = maps->displacements + (reading.unchanged < known);
     ptrace_maps_deinit(maps);
@@ -111,6 +112,15 @@ static bool still_holds(struct told_mapping *mapping, const struct event *sample
     const ssize_t length = readlink(link, path, sizeof path - 1);
     path[MAX_OF(length, 0)] = '\0';
     return strcmp(path, mapping->path) == 0;
+}
+
+/* A new library may show only among the callers, where its addresses look like any other number. */
+static bool note_library_size(struct ptrace_maps *maps, uint32_t tid)
+{
+    const uint64_t before_kb = maps->library_kb;
+
+    procfs_status_field(tid, "VmLib:", 10, &maps->library_kb);
+    return maps->library_kb != before_kb;
 }
 
 /* Any register and any word of the stack may turn out to be a return address. */
@@ -138,8 +148,9 @@ void ptrace_maps_check(struct ptrace_maps *maps, struct ptrace_outbox *outbox,
     struct told_mapping *mapping = find(maps, sample->sample.address);
     const bool is_fresh =
         sample->time_ns < maps->next_reading_ns && maps->outbox_gaps == outbox->gaps;
+    const bool has_new_code = sample->sample.registers && note_library_size(maps, sample->tid);
 
-    if (!is_fresh || !mapping || !still_holds(mapping, sample) ||
+    if (!is_fresh || has_new_code || !mapping || !still_holds(mapping, sample) ||
         (sample->sample.registers && !callers_still_hold(maps, sample, word_bytes)))
         ptrace_maps_read(maps, outbox, sample);
 }

@@ -17,6 +17,7 @@ struct told_mapping {
 struct ptrace_maps {
     ARRAY(struct told_mapping) told; /* by address */
     uint64_t next_reading_ns;
+    uint64_t library_kb; /* the size of all its libraries' code at the latest sample with a stack */
     uint32_t outbox_gaps;
     uint32_t displacements; /* grows whenever an address may have changed its meaning */
 };

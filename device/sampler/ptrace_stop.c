@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -13,10 +12,10 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "device/sampler/procfs.h"
 
 enum {
     REGSET_GENERAL = 1,           /* NT_PRSTATUS */
-    REGSET_ARM64_CALL = 0x404,    /* NT_ARM_SYSTEM_CALL */
     FIRST_RESTART_ERROR = 512,    /* ERESTARTSYS; these three never leave the kernel */
     RESTART_UNLESS_HANDLED = 514, /* ERESTARTNOHAND */
     LAST_RESTART_ERROR = 516,     /* ERESTART_RESTARTBLOCK */
@@ -25,6 +24,10 @@ enum {
     ARM_FIRST_ARGUMENT_WORD = 17,
     ARM_THUMB_BIT = 0x20,
     THUMB_SVC = 0xdf00,
+
+    ARM64_EPOLL_PWAIT = 22,
+    ARM64_EPOLL_PWAIT2 = 441,
+    MOST_DESCRIPTORS_SEARCHED = 1024,
 };
 
 #define ARM_SVC UINT32_C(0xef000000)
@@ -53,18 +56,13 @@ long ptrace_call(int request, uint32_t tid, uintptr_t address, uintptr_t data)
     return syscall(SYS_ptrace, (long)request, (long)tid, address, data);
 }
 
-static bool move_registers(int request, uint32_t tid, uintptr_t set, void *bytes, size_t *size)
+static bool move_registers(int request, struct ptrace_stop *stop)
 {
-    struct iovec span = { bytes, *size };
-    const bool moved = ptrace_call(request, tid, set, (uintptr_t)&span) == 0;
+    struct iovec span = { stop->raw, stop->raw_size };
+    const bool moved = ptrace_call(request, stop->tid, REGSET_GENERAL, (uintptr_t)&span) == 0;
 
-    *size = span.iov_len;
+    stop->raw_size = span.iov_len;
     return moved;
-}
-
-static void write_registers(struct ptrace_stop *stop)
-{
-    move_registers(PTRACE_SETREGSET, stop->tid, REGSET_GENERAL, stop->raw, &stop->raw_size);
 }
 
 static const struct abi *abi_of(const struct ptrace_stop *stop)
@@ -148,44 +146,50 @@ static enum call_state arm_call_state(const struct ptrace_stop *stop, const stru
     return memcmp(code + size, &call, size) == 0 ? CALL_RESTARTING : CALL_NONE;
 }
 
-/* The result has overwritten the first argument. arm64 shows its copy only in /proc, and only
- * while the thread counts as being in a call; so it is made to, for a moment. */
-static bool read_first_argument(const struct ptrace_stop *stop, int64_t *argument)
+/* False unless the thread has exactly one. */
+static bool find_only_epoll(uint32_t tid, int64_t *fd)
 {
-    int32_t number = 0;
-    size_t size = sizeof number;
-    char path[40];
-    char text[256];
+    static const char epoll_link[] = "anon_inode:[eventpoll]";
+    struct pid_list fds = { 0 };
+    unsigned found = 0;
+
+    if (!procfs_list_descriptors(tid, &fds) || fds.ids.count > MOST_DESCRIPTORS_SEARCHED)
+        fds.ids.count = 0;
+    for (size_t i = 0; i < fds.ids.count; i++) {
+        char path[48];
+        char link[sizeof epoll_link + 1] = "";
+        text_format(path, sizeof path, "/proc/%" PRIu32 "/fd/%" PRIu32, tid, fds.ids.items[i]);
+        if (readlink(path, link, sizeof link - 1) > 0 && strcmp(link, epoll_link) == 0) {
+            *fd = fds.ids.items[i];
+            found++;
+        }
+    }
+    ARRAY_DEINIT(&fds.ids);
+    return found == 1;
+}
+
+/* The result has overwritten the first argument, and arm64 does not show a tracer its copy. */
+static bool read_first_argument(const struct ptrace_stop *stop, const struct abi *abi,
+                                int64_t *argument)
+{
+    const int64_t number = word(stop, abi->number_word);
 
     if (stop->word_bytes == 4) {
         *argument = word(stop, ARM_FIRST_ARGUMENT_WORD);
         return true;
     }
-    if (!move_registers(PTRACE_SETREGSET, stop->tid, REGSET_ARM64_CALL, &number, &size))
-        return false;
-    text_format(path, sizeof path, "/proc/%" PRIu32 "/syscall", stop->tid);
-    file_read_text(path, text, sizeof text);
-    number = -1;
-    move_registers(PTRACE_SETREGSET, stop->tid, REGSET_ARM64_CALL, &number, &size);
-    if (!text_starts_with(text, "0 0x"))
-        return false;
-    *argument = (int64_t)strtoull(text + strlen("0 "), NULL, 16);
-    return true;
+    return (number == ARM64_EPOLL_PWAIT || number == ARM64_EPOLL_PWAIT2) &&
+           find_only_epoll(stop->tid, argument);
 }
 
 static bool has_handler(uint32_t tid, int signal)
 {
-    static const char key[] = "\nSigCgt:";
-    char path[40];
-    char text[4096];
+    uint64_t caught = UINT64_MAX;
 
     if (signal == 0)
         return false;
-    text_format(path, sizeof path, "/proc/%" PRIu32 "/status", tid);
-    file_read_text(path, text, sizeof text);
-
-    const char *line = strstr(text, key);
-    return !line || (strtoull(line + strlen(key), NULL, 16) >> (signal - 1) & 1) != 0;
+    procfs_status_field(tid, "SigCgt:", 16, &caught);
+    return (caught >> (signal - 1) & 1) != 0;
 }
 
 /* The return from a handler looks just like the call that the handler interrupted, but with other
@@ -227,14 +231,15 @@ static void arm_restart_call(struct ptrace_stop *stop, const struct abi *abi,
         history->rewound.pc = 0;
         set_word(stop, abi->pc_word, (int64_t)(pc + call_bytes(stop)));
         set_word(stop, abi->result_word, -EINTR);
-        write_registers(stop);
-    } else if (!is_rewound && !was_signalled(history, sp) && read_first_argument(stop, &argument)) {
+        move_registers(PTRACE_SETREGSET, stop);
+    } else if (!is_rewound && !was_signalled(history, sp) &&
+               read_first_argument(stop, abi, &argument)) {
         history->rewound.pc = pc - call_bytes(stop);
         history->rewound.sp = sp;
         history->rewound.first_argument = (uint64_t)argument;
         set_word(stop, abi->pc_word, (int64_t)history->rewound.pc);
         set_word(stop, abi->result_word, argument);
-        write_registers(stop);
+        move_registers(PTRACE_SETREGSET, stop);
     }
 }
 
@@ -244,7 +249,7 @@ bool ptrace_stop_read(struct ptrace_stop *stop, uint32_t tid)
 {
     stop->tid = tid;
     stop->raw_size = sizeof stop->raw;
-    if (!move_registers(PTRACE_GETREGSET, tid, REGSET_GENERAL, stop->raw, &stop->raw_size))
+    if (!move_registers(PTRACE_GETREGSET, stop))
         return false;
 
     const struct abi *abi = abi_of(stop);
@@ -265,6 +270,6 @@ void ptrace_stop_restart_call(struct ptrace_stop *stop, struct call_history *his
         arm_restart_call(stop, abi, history, signal);
     } else if (stop->call == CALL_INTERRUPTED) {
         set_word(stop, abi->result_word, -RESTART_UNLESS_HANDLED);
-        write_registers(stop);
+        move_registers(PTRACE_SETREGSET, stop);
     }
 }

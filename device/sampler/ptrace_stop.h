@@ -45,8 +45,8 @@ bool ptrace_stop_read(struct ptrace_stop *stop, uint32_t tid);
 /* Reads up to the first page that is not mapped, and returns the count of bytes. */
 size_t ptrace_stop_read_memory(const struct ptrace_stop *stop, uint64_t address, void *out,
                                size_t size);
-/* Calls such as epoll_wait fail with EINTR after any stop. This has them made again, unless a
- * handler is to run for `signal`, the one being delivered or 0. */
+/* Calls such as epoll_wait fail with EINTR after any stop. This has them made again where their
+ * arguments are known, unless a handler is to run for `signal`, the one being delivered or 0. */
 void ptrace_stop_restart_call(struct ptrace_stop *stop, struct call_history *history, int signal);
 
 #endif

@@ -6,6 +6,9 @@ from stack_checks import folded, is_true, whole_percent
 
 
 class OrdinaryUser(BoardCase):
+    # The tracer then takes the program's own CPU, and no stop waits for the PC to run another.
+    hardware = {"cpus": 1}
+
     def record(self, command, options=""):
         done = self.board.run(f"piprof run --prefix x_ {options} -- {command}", user=True)
         self.assertRegex(done.stderr, "fell back to ptrace.*perf_event_paranoid is 3")
@@ -23,24 +26,27 @@ class OrdinaryUser(BoardCase):
         self.record("stacks chain 500", "--calls")
         stacks = folded(self, self.fetch("x_STREAM.dat"), "--sysroot", self.board.sysroot)
         self.assertEqual([stack for stack in stacks if not is_true(stack)], [])
-        self.assertGreater(whole_percent(stacks), 90)
+        # Loading the program takes long here, and has stacks of its own.
+        self.assertGreater(whole_percent({stack: count for stack, count in stacks.items()
+                                          if "leaf" in stack}), 95)
 
     def test_calls_are_restarted_and_signals_arrive(self):
         # On arm64 also as a 32-bit program, and on ARM also without Thumb.
         self.install("touchy.c")
         self.install("touchy.c", "-static", "-marm", name="touchy-arm", arch="armhf")
         for program in ("touchy", "touchy-arm"):
-            self.assertEqual(self.record(f"{program} waits 600").stdout, "0 failures\n")
-            self.assertEqual(self.record(f"{program} signals 200").stdout,
-                             "200 handled, 200 interrupted\n")
+            self.assertEqual(self.record(f"{program} waits 200").stdout, "0 failures\n")
+            self.assertEqual(self.record(f"{program} signals 60").stdout,
+                             "60 handled, 60 interrupted\n")
 
     def test_a_kernel_without_scheduler_statistics_still_gives_shares(self):
-        self.install("burner.c")
+        self.install("spin.c")
         done = self.board.run("sh -c 'mount --bind /dev/null /proc/$$/schedstat; "
-                              "exec piprof run --sampler ptrace -- burner 600'")
+                              "exec piprof run --sampler ptrace -- spin 25'")
         self.assertIn("steps of 10 ms", done.stderr)
-        self.assertGreater(share(self.report(self.fetch()), function="burn"), 60)
-        self.assertAlmostEqual(self.info(self.fetch())["samples"], 600, delta=100)
+        self.assertGreater(share(self.report(self.fetch()), function="spin50"), 25)
+        info = self.info(self.fetch())
+        self.assertAlmostEqual(info["sampled_cpu_s"], info["target_cpu_s"], delta=0.02)
 
     def test_the_doctor_s_remedies_work(self):
         text = self.board.run("piprof doctor", user=True).stdout

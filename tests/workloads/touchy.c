@@ -16,6 +16,7 @@
 enum {
     MS = 1000,
     PATIENCE_MS = 20000,
+    MOST_STATUS = 255,
 };
 
 DEFINE_BURNER(burn_bursts)
@@ -74,12 +75,15 @@ static void wait_often(long rounds)
     if (pipe(there) < 0 || pipe(back) < 0)
         exit(1);
     const pid_t child = fork();
-    if (child == 0)
-        _exit(read(there[0], &ball, 1) != 1 || bounce(there[0], back[1], rounds - 1, 0) != 0 ||
-              write(back[1], &ball, 1) != 1);
+    if (child == 0) {
+        status += read(there[0], &ball, 1) != 1;
+        status += bounce(there[0], back[1], rounds - 1, 0);
+        status += write(back[1], &ball, 1) != 1;
+        _exit(status < MOST_STATUS ? status : MOST_STATUS);
+    }
     const int failures = bounce(back[0], there[1], rounds, child);
     wait(&status);
-    printf("%d failures\n", failures + (status != 0));
+    printf("%d failures\n", failures + WEXITSTATUS(status) + WIFSIGNALED(status));
 }
 
 /* Every signal must run its handler once, and end the wait that lets it in. */
