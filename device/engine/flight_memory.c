@@ -23,7 +23,11 @@ void flight_memory_deinit(struct flight_memory *memory)
 bool flight_memory_see_record(struct flight_memory *memory, const struct record *record)
 {
     const bool opens = record->type == RECORD_START || record->type == RECORD_NOTICE;
+    const struct schema_field *first_field = schema_of(record->type)->fields;
 
+    if (first_field->kind == FIELD_TIME)
+        memory->unframed_latest_ns =
+            MAX_OF(memory->unframed_latest_ns, schema_number(record, first_field));
     if (record->type == RECORD_HEADER)
         return schema_keep(&memory->header, record, &memory->strings);
     if (record->type == RECORD_LOSS && record->loss.kind <= LOSS_THROTTLED)
@@ -40,7 +44,8 @@ static void let_go_of_old(struct flight_memory *memory, uint64_t now_ns)
     struct held_segment *oldest = memory->segments.items;
 
     while (memory->segments.count > 1) {
-        const bool is_wanted = now_ns - MIN_OF(oldest[1].from_ns, now_ns) < memory->keep_ns;
+        const uint64_t to_ns = MAX_OF(oldest->latest_ns, oldest[1].from_ns);
+        const bool is_wanted = now_ns - MIN_OF(to_ns, now_ns) < memory->keep_ns;
         if (is_wanted && memory->bytes <= memory->most_bytes)
             break;
         memory->was_cut_short |= is_wanted;
@@ -67,11 +72,13 @@ bool flight_memory_take_frame(struct flight_memory *memory, const struct frame *
     if (newest->payloads.failed)
         return false;
     newest->file_bytes += FRAME_OVERHEAD_BYTES + frame->payload_size;
+    newest->latest_ns = MAX_OF(newest->latest_ns, memory->unframed_latest_ns);
     newest->samples += facts->samples;
     newest->lost_samples += memory->unframed_lost;
     memory->bytes += FRAME_OVERHEAD_BYTES + frame->payload_size;
     memory->samples += facts->samples;
     memory->unframed_lost = 0;
+    memory->unframed_latest_ns = 0;
     let_go_of_old(memory, facts->now_ns);
     return true;
 }

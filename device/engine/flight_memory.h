@@ -10,6 +10,7 @@ struct held_segment {
     struct buffer payloads; /* of its frames, each after its length */
     uint64_t file_bytes;    /* that its frames take in a file */
     uint64_t from_ns;
+    uint64_t latest_ns; /* of its records; after a stall, that can be well past its end */
     uint64_t samples_before;
     uint64_t samples;
     uint64_t lost_samples;
@@ -25,6 +26,7 @@ struct flight_memory {
     uint64_t bytes;
     uint64_t samples;             /* ever taken */
     uint64_t unframed_lost;       /* samples, by the records since the last frame */
+    uint64_t unframed_latest_ns;  /* the latest time in those records */
     bool has_let_go;              /* of the segment that starts the recording */
     bool was_cut_short;           /* `most_bytes` has cost it a segment that was still wanted */
     struct record header;         /* these go before the segments of a snapshot */

@@ -397,10 +397,12 @@ void sampler_stop(struct sampler *sampler)
 
 uint64_t sampler_settle(struct sampler *sampler)
 {
-    const uint64_t reached_ns = collect(sampler);
-
+    collect(sampler);
     traces_read(sampler->traces, TRACE_RESTATE);
     sampler->owes_restatement = false;
+
+    /* Again, so that the samples reach as far as the readings. */
+    const uint64_t reached_ns = collect(sampler);
     off_cpu_settle(&sampler->off_cpu, reached_ns);
     carried_names_state(&sampler->names, true);
     address_trace_state_spans(&sampler->addresses, reached_ns);

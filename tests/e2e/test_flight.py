@@ -28,7 +28,7 @@ class Snapshots(PortCase):
         for name, told in (("PI_1_STREAM.dat", said), ("PI_2_STREAM.dat", said_last)):
             info = self.assert_whole(name, told)
             self.assertEqual(info["lost_samples"], 0)
-            self.assertTrue(1 <= info["duration_s"] <= 2.01, info["duration_s"])
+            self.assertTrue(1 <= info["duration_s"] < 3, info["duration_s"])
             self.assertGreater(share(self.report(name), function="burn"), 10)
         self.assertEqual(self.marks("PI_1_STREAM.dat"), ["new"])
         self.assertEqual(self.marks("PI_2_STREAM.dat")[-1], "last")
