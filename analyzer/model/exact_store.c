@@ -5,6 +5,7 @@
 
 #include "analyzer/model/intake.h"
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 #define NO_SCAN_RECORD "the recording ends before the search"
 
@@ -314,10 +315,11 @@ static uint32_t counted_function(struct profile *profile, const char *name)
     const char *colon = strchr(name, ':');
     const int length = colon ? (int)MIN_OF(colon - name, NAME_MAX) : 0;
     char binary[NAME_MAX + 1];
+    char room[DEMANGLE_MAX_BYTES];
 
     text_format(binary, sizeof binary, "%.*s", length, name);
     const struct function function = {
-        .name = colon ? colon + 1 : name,
+        .name = demangle(colon ? colon + 1 : name, room),
         .binary = colon ? store_binary(profile, binary, false) : ID_UNKNOWN,
         .named = true,
     };

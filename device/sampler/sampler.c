@@ -75,6 +75,7 @@ static void close_second(struct sampler *sampler)
     const uint64_t segments = sampler->seconds / sampler->output.seconds_per_segment;
     struct error err;
 
+    traces_keep_pace(sampler->traces, end_ns, NULL);
     if (ends_segment)
         off_cpu_settle(&sampler->off_cpu, end_ns);
     carried_names_state(&sampler->names, ends_segment);
@@ -163,6 +164,7 @@ static void take_event(struct sampler *sampler, const struct event *event)
     case EVENT_NAME:
     case EVENT_EXEC:
     case EVENT_FORK:
+        traces_keep_pace(sampler->traces, event->time_ns, event);
         tasks_apply(&sampler->tasks, event);
         break;
     case EVENT_RESCAN:
@@ -197,6 +199,7 @@ static uint64_t collect(struct sampler *sampler)
     }
     advance_to(sampler, reached_ns);
     sampler->tasks.known_until_ns = reached_ns;
+    traces_keep_pace(sampler->traces, reached_ns, NULL);
     return reached_ns;
 }
 
@@ -276,8 +279,8 @@ static int open_parts(struct sampler *sampler, struct error *err)
     };
     sampler->off_cpu = (struct off_cpu){ .tasks = &sampler->tasks, .stacks = sampler->stacks };
     const struct trace_host host = {
-        settings, &sampler->journal,        &sampler->tasks, sampler->target->scope,
-        "",       &sampler->target->preload
+        settings, &sampler->journal,         &sampler->tasks, sampler->target->scope,
+        "",       &sampler->target->preload, sampler->target
     };
     sampler->traces = traces_open(&host, err);
     return sampler->traces ? 0 : -1;

@@ -33,6 +33,7 @@ static int add_pid(struct target *target, uint32_t pid, struct error *err)
 int target_command(struct target *target, uint32_t pid, char *const *command, struct error *err)
 {
     target->scope = SCOPE_COMMAND;
+    target->program = command[0];
     for (size_t i = 0; command[i]; i++) {
         text_append(target->description, sizeof target->description, "%s", i > 0 ? " " : "");
         text_append_shell_word(target->description, sizeof target->description, command[i]);

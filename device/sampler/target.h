@@ -9,7 +9,8 @@
 struct target {
     enum recording_scope scope;
     struct pid_list pids;
-    bool best_effort; /* the user named none of them, so some may be refused and all may end */
+    bool best_effort;    /* the user named none of them, so some may be refused and all may end */
+    const char *program; /* of a command, borrowed; else NULL */
     char description[1024];
     struct preload_launch preload; /* of a command */
 };

@@ -4,6 +4,7 @@
 #define DEVICE_SAMPLER_TRACE_H
 
 #include "base/clock.h"
+#include "device/sampler/target.h"
 #include "device/sampler/tasks.h"
 #include "device/settings/settings.h"
 
@@ -18,6 +19,7 @@ struct trace_host {
     enum recording_scope scope;
     const char *root; /* what goes before /proc, /sys and /dev: "" but in tests */
     const struct preload_launch *launch; /* NULL where nothing is launched */
+    const struct target *target;         /* NULL while a trace is only probed */
 };
 
 enum trace_moment {
@@ -37,6 +39,9 @@ struct trace_ops {
     int (*descriptor)(const void *trace);
     /* Puts its records, and returns the monotonic time of its next reading, or TIME_NEVER. */
     uint64_t (*read)(void *trace, enum trace_moment moment, uint64_t now_ns);
+    /* For a trace with events of its own: the tasks are now as they were at `time_ns`. `next` is
+     * the task event that will change them, or NULL. May be NULL. */
+    void (*keep_pace)(void *trace, uint64_t time_ns, const struct event *next);
     void (*close)(void *trace);
     /* Says in a few words what an open trace has found. Those without it are not probed. */
     void (*describe)(const void *trace, char *out, size_t size);
@@ -47,6 +52,7 @@ struct trace_ops {
     bool is_paced;
 };
 
+extern const struct trace_ops count_trace;
 extern const struct trace_ops priority_trace;
 extern const struct trace_ops memory_trace;
 extern const struct trace_ops power_trace;

@@ -16,8 +16,9 @@ enum {
 
 /* They are read in this order, so the quick ones come first. */
 static const struct trace_ops *const table[] = {
-    &log_trace,      &buttons_trace, &power_trace,      &counters_trace, &memory_trace,
-    &priority_trace, &heap_trace,    &instrument_trace, &coverage_trace, NULL,
+    &log_trace,      &buttons_trace,  &power_trace, &counters_trace,
+    &memory_trace,   &priority_trace, &heap_trace,  &instrument_trace,
+    &coverage_trace, &count_trace,    NULL,
 };
 
 struct open_trace {
@@ -114,7 +115,7 @@ int traces_probe(size_t index, const struct settings *settings, struct error *an
     struct settings wanted = *settings;
     struct journal journal = { 0 };
     struct tasks tasks = { .journal = &journal };
-    const struct trace_host host = { &wanted, &journal, &tasks, SCOPE_SYSTEM, "", NULL };
+    const struct trace_host host = { &wanted, &journal, &tasks, SCOPE_SYSTEM, "", NULL, NULL };
     bool fatal = false;
 
     wanted.priority = wanted.memory = wanted.power = wanted.buttons = wanted.counters = true;
@@ -138,6 +139,14 @@ void traces_append_names(const struct traces *traces, char *out, size_t size)
 {
     for (size_t i = 0; i < traces->count; i++)
         text_append(out, size, ",%s", traces->open[i].ops->name);
+}
+
+void traces_keep_pace(struct traces *traces, uint64_t time_ns, const struct event *next)
+{
+    for (size_t i = 0; i < traces->count; i++) {
+        if (traces->open[i].ops->keep_pace)
+            traces->open[i].ops->keep_pace(traces->open[i].state, time_ns, next);
+    }
 }
 
 int traces_descriptor(const struct traces *traces)

@@ -19,6 +19,9 @@ int traces_probe(size_t index, const struct settings *settings, struct error *an
 /* Appends ",NAME" for each trace that is open. */
 void traces_append_names(const struct traces *traces, char *out, size_t size);
 
+/* Calls each trace's `keep_pace`. */
+void traces_keep_pace(struct traces *traces, uint64_t time_ns, const struct event *next);
+
 /* Readable when a trace has input; -1 when none ever has. */
 int traces_descriptor(const struct traces *traces);
 uint64_t traces_due_ns(const struct traces *traces);

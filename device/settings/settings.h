@@ -46,6 +46,7 @@ struct settings {
     bool heap;
     bool instrument;
     bool coverage;
+    char count_list[SETTING_TEXT_BYTES]; /* of BINARY:FUNCTION and syscall:NAME */
 
     char prefix[SETTING_TEXT_BYTES];
     char dir[SETTING_TEXT_BYTES];

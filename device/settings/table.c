@@ -6,6 +6,7 @@
 #include "base/prefix.h"
 #include "base/serial.h"
 #include "base/tcp_address.h"
+#include "device/settings/count_pattern.h"
 #include "device/settings/preset.h"
 #include "device/settings/settings.h"
 #include "device/settings/snapshot_trigger.h"
@@ -64,6 +65,13 @@ static int check_counter(const char *text, struct error *err)
     if (!equals || equals == text || equals[1] == '\0')
         return error_set(err, "counter '%s' is not valid; give NAME=FILE", text);
     return 0;
+}
+
+static int check_count(const char *text, struct error *err)
+{
+    struct count_pattern pattern;
+
+    return count_pattern_parse(text, &pattern, err);
 }
 
 static int check_port(const char *text, struct error *err)
@@ -161,6 +169,17 @@ static const struct setting table[] = {
     TRACE("instrument", instrument, "Exact calls", "off",
           "Time every call in -finstrument-functions code"),
     TRACE("coverage", coverage, "Coverage", "off", "Record which instrumented functions run"),
+    {
+        .name = "count",
+        .label = "Count calls",
+        .placeholder = "PATTERN",
+        .help = "Count BINARY:FUNCTION or syscall:NAME; repeatable",
+        .initial = "",
+        .type = SETTING_LIST,
+        .page = PAGE_TRACING,
+        .offset = AT(count_list),
+        .check = check_count,
+    },
     {
         .name = "prefix",
         .label = "File prefix",
