@@ -114,7 +114,8 @@ const struct command command_diff = {
     .summary = "compare two recordings",
     .description = "Compares two recordings by name, so that rebuilds and new pids do not matter.\n"
                    "A change within three standard errors of sampling is called noise. The views\n"
-                   "are load, calls, memory, power, energy and counters.",
+                   "are load, calls, memory, power, energy, counters, heap, leaks, bad-frees,\n"
+                   "exact, counts, coverage and their variants, such as exact-tree.",
     .least_operands = 2,
     .most_operands = 2,
     .options = options,

@@ -38,7 +38,10 @@ static int write_selection(const struct export_format *format, struct selection 
 {
     struct error err;
 
-    if (selection_total(selection).samples == 0) {
+    if (strcmp(format->name, "lcov") == 0) {
+        if (export_lcov_lacks(selection, err.message, sizeof err.message))
+            message_warn("%s", err.message);
+    } else if (selection_total(selection).samples == 0) {
         const struct view_request request = { selection_profile(selection),
                                               selection_filter(selection),
                                               { { 0 }, 0 } };

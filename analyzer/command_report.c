@@ -10,7 +10,7 @@ static void list_views(FILE *out)
 {
     fputs("\nViews:\n", out);
     for (size_t i = 0; table_view_at(i); i++)
-        fprintf(out, "  %-16s %s\n", table_view_at(i)->name, table_view_at(i)->summary);
+        fprintf(out, "  %-18s %s\n", table_view_at(i)->name, table_view_at(i)->summary);
 }
 
 static void print_heading(const struct profile *profile, const struct filter *filter)

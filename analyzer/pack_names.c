@@ -190,6 +190,16 @@ static bool take(struct pack_names *names, const struct record *record)
         return take_stack(names, record->sample.stack, record->sample.thread);
     case RECORD_OFF_CPU:
         return take_stack(names, record->off_cpu.stack, record->off_cpu.thread);
+    case RECORD_HEAP_SITE:
+        return take_stack(names, record->heap_site.stack, record->heap_site.thread);
+    case RECORD_HEAP_LEAK:
+        return take_stack(names, record->heap_leak.stack, record->heap_leak.thread);
+    case RECORD_BAD_FREE:
+        return take_stack(names, record->bad_free.stack, record->bad_free.thread);
+    case RECORD_CALL:
+        return take_stack(names, record->call.stack, record->call.thread) &&
+               (record->call.site->address == 0 ||
+                take_stack(names, record->call.site, record->call.thread));
     case RECORD_SYMBOL:
         return take_symbol(names, &record->symbol);
     case RECORD_LINE:

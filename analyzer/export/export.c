@@ -12,6 +12,7 @@ static const struct export_format formats[] = {
     { "trace", ".trace.json", "for Perfetto, with counters and marks", false, export_trace },
     { "callgrind", ".callgrind", "for KCachegrind", false, export_callgrind },
     { "svg", ".svg", "a flame graph that a browser can zoom and search", false, export_svg },
+    { "lcov", ".info", "function coverage, for genhtml", false, export_lcov },
 };
 
 const struct export_format *export_format_at(size_t index)

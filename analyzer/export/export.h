@@ -19,6 +19,9 @@ struct export_format {
 const struct export_format *export_format_find(const char *name);
 const struct export_format *export_format_at(size_t index);
 
+/* True, with the reason and the remedy, when "lcov" would be empty or leave functions out. */
+bool export_lcov_lacks(struct selection *selection, char *out, size_t size);
+
 /* A failure leaves an earlier file at `path` whole. A recording is never overwritten. */
 int export_to_file(const struct export_format *format, struct selection *selection,
                    const char *path, struct error *err);

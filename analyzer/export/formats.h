@@ -12,6 +12,7 @@ bool export_speedscope(FILE *out, struct selection *selection);
 bool export_trace(FILE *out, struct selection *selection);
 bool export_callgrind(FILE *out, struct selection *selection);
 bool export_svg(FILE *out, struct selection *selection);
+bool export_lcov(FILE *out, struct selection *selection);
 
 /* The weight that counts as 1 in formats with small whole numbers: the shortest of the recordings'
  * periods, a microsecond of waiting, or a byte. */

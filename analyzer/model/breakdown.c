@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/model/view_exact_parts.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -140,7 +141,8 @@ void breakdown_make_details(const struct breakdown *breakdown, const char *names
 
 void breakdown_start_row(const struct breakdown *breakdown, const struct breakdown_row *row)
 {
-    table_add_row(breakdown->table, row->key.ids[BY_FUNCTION]);
+    table_add_row(breakdown->table,
+                  view_exact_tag(row->key.ids[BY_THREAD], row->key.ids[BY_FUNCTION]));
 }
 
 static void put_words(struct buffer *text, const char *words)

@@ -67,7 +67,7 @@ void breakdown_add_columns(const struct breakdown *breakdown);
 void breakdown_put_names(const struct breakdown *breakdown, const struct breakdown_row *row);
 /* Makes details of the table's columns with these names, which have commas between them. */
 void breakdown_make_details(const struct breakdown *breakdown, const char *names);
-/* Starts the table's row, with the function as its tag, or ID_NONE. */
+/* Starts the table's row, with a view_exact_tag. */
 void breakdown_start_row(const struct breakdown *breakdown, const struct breakdown_row *row);
 /* A cell for COLUMN_NOTE: a path's frames, innermost first, as "parse (app.c:12); main (libx.so)".
  */

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "analyzer/model/diff_recipes.h"
 #include "analyzer/model/store.h"
 #include "analyzer/model/view_parts.h"
 #include "base/text.h"
@@ -24,47 +24,10 @@ enum {
     MAX_KEY_BYTES = 8192,
 };
 
-/* How a view is compared. */
-struct recipe {
-    const char *name;
-    const char *view;
-    const char *value;       /* the column that is compared; NULL for shares of samples */
-    struct column result[3]; /* for `value`: before, after and the change */
-};
-
-static const struct recipe recipes[] = {
-    { .name = "load", .view = "load" },
-    { .name = "calls", .view = "calls" },
-    { "memory",
-      "memory-summary",
-      "peak_rss_bytes",
-      { { "before_peak_rss_bytes", "Peak before", COLUMN_BYTES, false },
-        { "after_peak_rss_bytes", "Peak after", COLUMN_BYTES, false },
-        { "change_bytes", "Change", COLUMN_BYTES, false } } },
-    { "power",
-      "power-summary",
-      "mean_mw",
-      { { "before_mean_mw", "mW before", COLUMN_REAL, false },
-        { "after_mean_mw", "mW after", COLUMN_REAL, false },
-        { "change_mw", "Change", COLUMN_REAL, false } } },
-    { "energy",
-      "energy",
-      "estimated_energy_mj",
-      { { "before_estimated_energy_mj", "mJ before", COLUMN_REAL, false },
-        { "after_estimated_energy_mj", "mJ after", COLUMN_REAL, false },
-        { "change_mj", "Change", COLUMN_REAL, false } } },
-    { "counters",
-      "counter-summary",
-      "mean",
-      { { "before_mean", "Mean before", COLUMN_REAL, false },
-        { "after_mean", "Mean after", COLUMN_REAL, false },
-        { "change", "Change", COLUMN_REAL, false } } },
-};
-
 /* A row of the result: the rows of both sides that have the same names. */
 struct pair {
     const char *names[MAX_NAMES];
-    double values[SIDES];
+    double values[RECIPE_MAX_VALUES][SIDES];
     double samples[SIDES];
     uint64_t tag;
 };
@@ -98,6 +61,18 @@ static bool is_name_column(const struct column *column)
     return false;
 }
 
+static bool names_rows(const struct recipe *recipe, const struct column *column)
+{
+    char listed[64];
+    char list[128];
+
+    if (!recipe->names)
+        return is_name_column(column);
+    text_format(listed, sizeof listed, ",%s,", column->name);
+    text_format(list, sizeof list, ",%s", recipe->names);
+    return strstr(list, listed) != NULL;
+}
+
 static bool is_function_column(const char *name)
 {
     return strcmp(name, "function") == 0 || strcmp(name, "caller") == 0 ||
@@ -110,7 +85,7 @@ static bool tells_rows_apart(const struct comparison *comparison, const char *na
     if (text_ends_with(name, "_binary"))
         return false;
     if (strcmp(name, "binary") == 0)
-        return !grouping_has(&comparison->grouping, BY_FUNCTION);
+        return table_find_column(&comparison->sides[AFTER], "function") < 0;
     return true;
 }
 
@@ -210,21 +185,25 @@ static struct pair *pair_of(struct comparison *comparison, enum side side, size_
 static void take_rows(struct comparison *comparison, enum side side, const struct groups *groups)
 {
     const struct table *table = &comparison->sides[side];
-    const char *value = comparison->recipe->value ? comparison->recipe->value : "percent";
+    const char *const *values = comparison->recipe->values;
 
     comparison->name_count = 0;
     for (size_t i = 0; i < table->columns.count && comparison->name_count < MAX_NAMES; i++) {
-        if (is_name_column(&table->columns.items[i]))
+        if (names_rows(comparison->recipe, &table->columns.items[i]))
             comparison->name_columns[comparison->name_count++] = table->columns.items[i];
     }
     for (size_t row = 0; row < table_rows(table); row++) {
         const double samples = number_at(table, row, "samples");
-        if (!comparison->recipe->value && samples == 0)
+        if (!values[0] && samples == 0)
             continue;
         struct pair *pair = pair_of(comparison, side, row);
         if (!pair)
             return;
-        pair->values[side] += number_at(table, row, value);
+        if (!values[0])
+            pair->values[0][side] += number_at(table, row, "percent");
+        for (size_t i = 0; i < RECIPE_MAX_VALUES && values[i]; i++)
+            pair->values[i][side] +=
+                table_find_column(table, values[i]) < 0 ? 1 : number_at(table, row, values[i]);
         pair->samples[side] += samples;
         if (side == AFTER && pair->tag == ID_NONE && row < groups->rows.count)
             pair->tag = groups->rows.items[row].ids[comparison->grouping.keys[0]];
@@ -236,9 +215,11 @@ static void take_side(struct comparison *comparison, enum side side)
     struct table *table = &comparison->sides[side];
     struct selection *selection = view_select(table, comparison->requests[side]);
     struct groups groups = { 0 };
+    struct view_request request = *comparison->requests[side];
 
+    request.grouping = comparison->grouping;
     if (selection && strcmp(comparison->recipe->view, "load") != 0)
-        table_view_find(comparison->recipe->view)->fill(table, comparison->requests[side]);
+        table_view_find(comparison->recipe->view)->fill(table, &request);
     else if (selection && groups_init(&groups, selection, &comparison->grouping))
         view_load_of(table, selection, &comparison->grouping, &groups);
     else
@@ -254,17 +235,20 @@ static void take_side(struct comparison *comparison, enum side side)
     selection_close(selection);
 }
 
-static double change_of(const struct pair *pair)
+static double change_of(const struct pair *pair, size_t value)
 {
-    return pair->values[AFTER] - pair->values[BEFORE];
+    return pair->values[value][AFTER] - pair->values[value][BEFORE];
 }
 
 static int compare_pairs(const void *left, const void *right)
 {
-    const double a = fabs(change_of(left));
-    const double b = fabs(change_of(right));
-
-    return a > b ? -1 : a < b;
+    for (size_t i = 0; i < RECIPE_MAX_VALUES; i++) {
+        const double a = fabs(change_of(left, i));
+        const double b = fabs(change_of(right, i));
+        if (a != b)
+            return a > b ? -1 : 1;
+    }
+    return 0;
 }
 
 /* How far two shares can differ, in points, when both sets of samples come from one program. */
@@ -276,7 +260,7 @@ static double noise_of(const struct comparison *comparison, const struct pair *p
     if (before == 0 || after == 0)
         return 100;
     const double pooled =
-        (pair->values[BEFORE] * before + pair->values[AFTER] * after) / (before + after);
+        (pair->values[0][BEFORE] * before + pair->values[0][AFTER] * after) / (before + after);
     return NOISE_STANDARD_ERRORS *
            sqrt(fmax(pooled * (100 - pooled), 0) * (1 / before + 1 / after));
 }
@@ -284,13 +268,16 @@ static double noise_of(const struct comparison *comparison, const struct pair *p
 static void put_pair(struct table *table, const struct comparison *comparison,
                      const struct pair *pair)
 {
-    const double change = change_of(pair);
+    const char *const *values = comparison->recipe->values;
+    const double change = change_of(pair, 0);
 
     table_add_row(table, pair->tag);
-    table_put_real(table, pair->values[BEFORE]);
-    table_put_real(table, pair->values[AFTER]);
-    table_put_real(table, change);
-    if (!comparison->recipe->value) {
+    for (size_t i = 0; i == 0 || (i < RECIPE_MAX_VALUES && values[i]); i++) {
+        table_put_real(table, pair->values[i][BEFORE]);
+        table_put_real(table, pair->values[i][AFTER]);
+        table_put_real(table, change_of(pair, i));
+    }
+    if (!values[0]) {
         const double noise = noise_of(comparison, pair);
         const char *direction = change > 0 ? "grew" : "shrank";
         table_put_real(table, noise);
@@ -308,6 +295,36 @@ static void put_pair(struct table *table, const struct comparison *comparison,
     }
 }
 
+static const char *joined(struct table *table, const char *first, const char *second)
+{
+    char text[128];
+
+    text_format(text, sizeof text, "%s%s", first, second);
+    const char *kept = arena_text(&table->texts, text, strlen(text));
+    table->failed |= !kept;
+    return kept ? kept : "";
+}
+
+/* People see all three columns of the first value, and only the change of the others. */
+static void add_value_columns(struct table *table, const struct table *side, const char *value,
+                              bool is_first)
+{
+    const int index = table_find_column(side, value);
+    const struct column source = index < 0 ? (struct column){ value, "Count", COLUMN_NUMBER, false }
+                                           : side->columns.items[index];
+    const enum column_type type = source.type == COLUMN_FLAG ? COLUMN_NUMBER : source.type;
+    const struct column columns[] = {
+        { joined(table, "before_", value), joined(table, source.title, " before"), source.type,
+          !is_first },
+        { joined(table, "after_", value), joined(table, source.title, " after"), source.type,
+          !is_first },
+        { joined(table, "change_", value),
+          is_first ? "Change" : joined(table, source.title, " +/-"), type, false },
+    };
+
+    VIEW_ADD_COLUMNS(table, columns);
+}
+
 static void compare(struct table *table, const struct recipe *recipe,
                     const struct view_request *before, const struct view_request *after)
 {
@@ -322,16 +339,22 @@ static void compare(struct table *table, const struct recipe *recipe,
     };
     struct comparison comparison = { recipe, { before, after }, .grouping = view_grouping(before) };
 
+    if (recipe->by_process)
+        comparison.grouping = (struct grouping){ { BY_PROCESS }, 1 };
     /* The later side comes first, so that its binaries are the ones shown. */
     take_side(&comparison, AFTER);
     take_side(&comparison, BEFORE);
     ARRAY_SORT(&comparison.pairs, compare_pairs);
 
     table->failed |= comparison.failed;
-    if (recipe->value)
-        VIEW_ADD_COLUMNS(table, recipe->result);
-    else
+    if (!recipe->values[0])
         VIEW_ADD_COLUMNS(table, share_columns);
+    else if (recipe->result[0].name)
+        VIEW_ADD_COLUMNS(table, recipe->result);
+    for (size_t i = recipe->result[0].name ? 1 : 0; i < RECIPE_MAX_VALUES && recipe->values[i]; i++)
+        add_value_columns(table, &comparison.sides[AFTER], recipe->values[i], i == 0);
+    for (size_t i = 0; recipe->names && i < comparison.name_count; i++)
+        comparison.name_columns[i].detail = false;
     table_add_columns(table, comparison.name_columns, comparison.name_count);
     for (size_t i = 0; i < comparison.pairs.count; i++)
         put_pair(table, &comparison, &comparison.pairs.items[i]);
@@ -348,36 +371,39 @@ static void compare(struct table *table, const struct recipe *recipe,
 void diff_load(struct table *table, const struct view_request *before,
                const struct view_request *after)
 {
-    compare(table, &recipes[0], before, after);
-}
+    struct error unused;
 
-static const struct recipe *find_recipe(const char *view, struct error *err)
-{
-    char names[256] = "";
-
-    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        if (strcasecmp(view, recipes[i].name) == 0 || strcasecmp(view, recipes[i].view) == 0)
-            return &recipes[i];
-        text_append(names, sizeof names, "%s%s", i > 0 ? ", " : "", recipes[i].name);
-    }
-    error_set(err, "the view '%s' cannot be compared; use one of %s", view, names);
-    return NULL;
+    compare(table, recipe_find("load", &unused), before, after);
 }
 
 int diff_check_view(const char *view, bool *of_shares, struct error *err)
 {
-    const struct recipe *recipe = find_recipe(view, err);
+    const struct recipe *recipe = recipe_find(view, err);
 
-    *of_shares = recipe && !recipe->value;
+    *of_shares = recipe && !recipe->values[0];
     return recipe ? 0 : -1;
+}
+
+/* Set against a run that lacks the trace, everything would seem to have come or gone. */
+static int check_recorded(const struct recipe *recipe, const struct view_request *request,
+                          struct error *err)
+{
+    char reason[512];
+
+    if (!recipe->is_recorded || recipe->is_recorded(request->profile))
+        return 0;
+    table_view_explain_empty(table_view_find(recipe->view), request, reason, sizeof reason);
+    return error_set(err, "%s cannot be compared: %s", profile_recording(request->profile, 0)->path,
+                     reason);
 }
 
 int diff_view(struct table *table, const char *view, const struct view_request *before,
               const struct view_request *after, struct error *err)
 {
-    const struct recipe *recipe = find_recipe(view, err);
+    const struct recipe *recipe = recipe_find(view, err);
 
-    if (!recipe)
+    if (!recipe || check_recorded(recipe, before, err) < 0 ||
+        check_recorded(recipe, after, err) < 0)
         return -1;
     compare(table, recipe, before, after);
     return table->failed ? error_no_memory(err) : 0;

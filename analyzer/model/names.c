@@ -241,6 +241,20 @@ uint32_t names_line(struct profile *profile, uint32_t location)
     return stored->line;
 }
 
+uint32_t names_function_at(struct profile *profile, uint32_t image, uint64_t offset)
+{
+    return function_at(profile, &(struct location){ .offset = offset, .image = image });
+}
+
+uint32_t names_own_line(struct profile *profile, uint32_t image, uint64_t offset)
+{
+    struct resolver_line levels[RESOLVER_MAX_INLINE_DEPTH];
+    const size_t count =
+        levels_of(profile, &(struct location){ .offset = offset, .image = image }, levels);
+
+    return count > 0 ? line_of_level(profile, &levels[count - 1], false) : 0;
+}
+
 size_t names_frames(struct profile *profile, uint32_t location,
                     struct named_frame frames[NAMES_MAX_INLINE_DEPTH])
 {

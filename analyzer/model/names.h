@@ -26,6 +26,10 @@ uint32_t names_resolver_number(struct profile *profile, uint32_t image);
 /* The innermost source line of a location; 0 when it has none. */
 uint32_t names_line(struct profile *profile, uint32_t location);
 
+/* For a place that need be no location: its function, and the line in that function itself. */
+uint32_t names_function_at(struct profile *profile, uint32_t image, uint64_t offset);
+uint32_t names_own_line(struct profile *profile, uint32_t image, uint64_t offset);
+
 struct named_frame {
     uint32_t function;
     uint32_t line;

@@ -1,7 +1,21 @@
 /* The views of counted functions and system calls. A stretch counts at the time of its start. */
+#include <string.h>
+
 #include "analyzer/model/breakdown.h"
 #include "analyzer/model/view_exact_parts.h"
 #include "base/clock.h"
+#include "base/text.h"
+
+bool view_counts_were_made(const struct profile *profile)
+{
+    bool made = profile->exact.counts.count > 0;
+
+    for (size_t i = 0; i < profile_recording_count(profile); i++) {
+        const char *traces = profile_recording(profile, i)->header.traces;
+        made |= text_ends_with(traces, ",count") || strstr(traces, ",count,");
+    }
+    return made;
+}
 
 static bool passes(struct breakdown *breakdown, const struct counted *counted)
 {

@@ -16,6 +16,29 @@ void view_exact_tree(struct table *table, const struct view_request *request);
 void view_exact_sites(struct table *table, const struct view_request *request);
 void view_counts(struct table *table, const struct view_request *request);
 void view_counts_time(struct table *table, const struct view_request *request);
+void view_coverage(struct table *table, const struct view_request *request);
+void view_coverage_files(struct table *table, const struct view_request *request);
+void view_coverage_binaries(struct table *table, const struct view_request *request);
+
+/* The tag of their rows, but for those over time, which have their time.
+ * Either part may be ID_NONE. */
+static inline uint64_t view_exact_tag(uint32_t thread, uint32_t function)
+{
+    return (uint64_t)(uint32_t)(thread + 1) << 32 | function;
+}
+
+static inline uint32_t view_exact_thread(uint64_t tag)
+{
+    return (uint32_t)(tag >> 32) - 1;
+}
+
+static inline uint32_t view_exact_function(uint64_t tag)
+{
+    return (uint32_t)tag;
+}
+
+/* True when calls were counted, even if there was none. */
+bool view_counts_were_made(const struct profile *profile);
 
 /* With the heap recorded, an empty table of leaks, live blocks or bad frees is a finding, or else
  * no search was made. The first says whether this is such a case, and the second puts it in words.

@@ -1,8 +1,10 @@
 /* Exact calls as a tree for each thread, listed depth first with the deepest time first. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/model/exact_sums.h"
 #include "analyzer/model/view_exact_parts.h"
+#include "base/buffer.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -143,6 +145,30 @@ static void put_sites(const struct tree *tree, const struct node *node)
                  node->site_count > 0 ? tree->sites.items[node->first_site].line : ID_NONE);
 }
 
+/* "main;parse;read" */
+static void put_call_path(const struct breakdown *breakdown, uint32_t path)
+{
+    ARRAY(const char *) names = { 0 };
+    struct buffer text = { 0 };
+
+    for (; path != PATH_ROOT && !text.failed; path = breakdown_path_at(breakdown, path)->parent) {
+        const char **name = ARRAY_PUSH(&names);
+        text.failed = !name;
+        if (name)
+            *name =
+                profile_function(breakdown->profile, breakdown_path_at(breakdown, path)->function)
+                    ->name;
+    }
+    for (size_t i = names.count; i > 0; i--) {
+        buffer_put(&text, names.items[i - 1], strlen(names.items[i - 1]));
+        buffer_put_u8(&text, i > 1 ? ';' : '\0');
+    }
+    breakdown->table->failed |= text.failed;
+    table_put_format(breakdown->table, "%s", text.failed ? "" : (const char *)text.bytes);
+    buffer_deinit(&text);
+    ARRAY_DEINIT(&names);
+}
+
 static void put_node(const struct tree *tree, uint32_t index, size_t depth)
 {
     const struct breakdown *breakdown = &tree->sums.breakdown;
@@ -154,6 +180,7 @@ static void put_node(const struct tree *tree, uint32_t index, size_t depth)
     table_put_format(breakdown->table, "%*s%s", (int)(2 * MIN_OF(depth, MAX_INDENTED_DEPTH)), "",
                      profile_function(breakdown->profile, row->key.ids[BY_FUNCTION])->name);
     put_sites(tree, &tree->nodes[index]);
+    put_call_path(breakdown, row->key.path);
 }
 
 static void put_thread(const struct tree *tree, uint32_t first_root)
@@ -182,12 +209,14 @@ static void add_columns(const struct tree *tree)
         { "tree", "Function", COLUMN_TEXT, false },
         { "call_sites", "Called from", COLUMN_TEXT, false },
     };
+    static const struct column path[] = { { "call_path", "Path", COLUMN_TEXT, true } };
     const struct breakdown *breakdown = &tree->sums.breakdown;
 
     exact_sums_add_columns(&tree->sums);
     breakdown_add_columns(breakdown);
     VIEW_ADD_COLUMNS(breakdown->table, columns);
     view_add_key_columns(breakdown->table, BY_LINE);
+    VIEW_ADD_COLUMNS(breakdown->table, path);
     breakdown_make_details(breakdown, "process,pid,binary,function,file,line,inlined");
 }
 

@@ -86,7 +86,7 @@ static void put_scan(struct table *table, struct profile *profile, const struct 
     const uint64_t found[] = { scan->leaked_blocks, scan->leaked_bytes, scan->reachable_blocks,
                                scan->reachable_bytes };
 
-    table_add_row(table, heap->process);
+    table_add_row(table, view_exact_tag(ID_NONE, ID_NONE));
     view_put_key(table, profile, BY_PROCESS, heap->process);
     table_put_text(table, moments[scan->moment]);
     for (size_t i = 0; i < COUNT_OF(found); i++) {

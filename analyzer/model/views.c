@@ -8,6 +8,7 @@
 #define NO_SAMPLES "record for longer, or with a shorter --interval"
 #define NO_HEAP "record with piprof run --heap"
 #define NO_COUNTS "record with piprof --count PATTERN, such as 'syscall:*'"
+#define NO_COVERAGE "build with -finstrument-functions, and record with piprof run --coverage"
 #define NO_EXACT "build with -finstrument-functions, and record with piprof run --instrument"
 
 static const struct table_view views[] = {
@@ -58,6 +59,11 @@ static const struct table_view views[] = {
     { "counts", "counted functions and system calls, grouped --by keys", NO_COUNTS, true,
       view_counts },
     { "counts-time", "the same for each thread over time", NO_COUNTS, false, view_counts_time },
+    { "coverage", "the functions that ran and that never ran", NO_COVERAGE, false, view_coverage },
+    { "coverage-files", "their sums for each source file", NO_COVERAGE, false,
+      view_coverage_files },
+    { "coverage-binaries", "their sums for each binary", NO_COVERAGE, false,
+      view_coverage_binaries },
     { "losses", "what was lost, and when", "nothing was lost", false, view_losses },
 };
 
@@ -90,6 +96,9 @@ void table_view_explain_empty(const struct table_view *view, const struct view_r
         text_copy(out, size, "nothing passes the filters; widen them");
     else if (view_heap_explains(view, request->profile))
         view_heap_explain(view, request->profile, out, size);
+    else if ((view->fill == view_counts || view->fill == view_counts_time) &&
+             view_counts_were_made(request->profile))
+        text_copy(out, size, "nothing that --count named was called");
     else if (measure != MEASURE_CPU && lacks_measure)
         text_format(out, size, "there is no %s data; %s", measure_name(measure),
                     measure_remedy(measure));

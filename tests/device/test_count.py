@@ -29,7 +29,7 @@ class Counting(BoardCase):
     def test_threads_and_children_are_counted_exactly_with_nothing_mounted(self):
         # On one CPU, a parent and its child swap their perf events.
         done = self.board.run("piprof run --count 'count*:counted_t*' --count 'syscall:*' -- "
-                              f"taskset 1 sh -c 'counted {N}; true'; ! grep tracefs /proc/mounts")
+                              f"taskset 1 /bin/sh -c 'counted {N}; true'; ! grep tracefs /proc/mounts")
         self.assertNotIn("warning", done.stderr)
         self.assertEqual(self.counts("counted_tick"), TICKS)
         self.assertEqual(self.counts("counted_tock"), {"counted": 7})
