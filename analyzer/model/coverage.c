@@ -186,6 +186,6 @@ const char *coverage_note(const struct coverage *coverage, uint32_t binary)
     if (id_set_has(&coverage->partial, binary))
         return "only the functions that ran are known: give the binary with --symbols or --sysroot";
     if (id_set_has(&coverage->guessed, binary))
-        return "its code could not be read, so every named function is taken to be instrumented";
+        return "every named function is taken to be instrumented, as the code does not tell";
     return "";
 }

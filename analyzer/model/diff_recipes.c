@@ -2,23 +2,13 @@
 
 #include <strings.h>
 
-#include "analyzer/model/store.h"
+#include "analyzer/model/exact_series.h"
 #include "analyzer/model/view_exact_parts.h"
 #include "base/text.h"
-
-static bool has_heap(const struct profile *profile)
-{
-    return profile->exact.heaps.count > 0;
-}
 
 static bool has_scan(const struct profile *profile)
 {
     return view_heap_scan_count(profile) > 0;
-}
-
-static bool has_calls(const struct profile *profile)
-{
-    return profile->exact.calls.count > 0;
 }
 
 static const struct recipe recipes[] = {
@@ -51,43 +41,56 @@ static const struct recipe recipes[] = {
     { "heap",
       "heap",
       { "allocated_bytes", "allocations", "peak_bytes", "net_bytes" },
-      .is_recorded = has_heap },
+      .is_recorded = profile_has_heap },
     { "heap-time",
       "heap",
       { "peak_bytes", "net_bytes" },
       .by_process = true,
-      .is_recorded = has_heap },
+      .is_recorded = profile_has_heap },
     { "heap-blocks",
       "heap-blocks",
       { "bytes", "blocks" },
       .names = "function,stack,",
-      .is_recorded = has_heap },
+      .is_recorded = profile_has_heap },
     { "leaks", "leaks", { "bytes", "blocks" }, .is_recorded = has_scan },
     { "leak-stacks",
       "leak-stacks",
       { "bytes", "blocks" },
       .names = "function,stack,",
       .is_recorded = has_scan },
-    { "bad-frees", "bad-frees", { "count" }, .names = "kind,function,", .is_recorded = has_heap },
-    { "exact", "exact", { "deep_s", "count", "shallow_s" }, .is_recorded = has_calls },
+    { "bad-frees",
+      "bad-frees",
+      { "count" },
+      .names = "kind,function,",
+      .is_recorded = profile_has_heap },
+    { "exact",
+      "exact",
+      { "deep_s", "count", "shallow_s" },
+      .is_recorded = profile_has_exact_calls },
     { "exact-tree",
       "exact-tree",
       { "deep_s", "count", "shallow_s" },
       .names = "thread,call_path,",
-      .is_recorded = has_calls },
-    { "exact-sites", "exact-sites", { "count", "shallow_s" }, .is_recorded = has_calls },
+      .is_recorded = profile_has_exact_calls },
+    { "exact-sites",
+      "exact-sites",
+      { "count", "shallow_s" },
+      .is_recorded = profile_has_exact_calls },
     { "counts", "counts", { "count" }, .is_recorded = view_counts_were_made },
     { "coverage",
       "coverage",
       { "ran", "count" },
       .names = "binary,function,file,",
-      .is_recorded = has_calls },
-    { "coverage-files", "coverage-files", { "ran", "never_ran" }, .is_recorded = has_calls },
+      .is_recorded = profile_has_exact_calls },
+    { "coverage-files",
+      "coverage-files",
+      { "ran", "never_ran" },
+      .is_recorded = profile_has_exact_calls },
     { "coverage-binaries",
       "coverage-binaries",
       { "ran", "never_ran" },
       .names = "binary,",
-      .is_recorded = has_calls },
+      .is_recorded = profile_has_exact_calls },
 };
 
 const struct recipe *recipe_find(const char *view, struct error *err)

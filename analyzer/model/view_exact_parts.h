@@ -49,6 +49,9 @@ void view_heap_explain(const struct table_view *view, const struct profile *prof
 /* Tells of bad frees, uncounted allocations and processes that were not searched for leaks. */
 void view_heap_warnings(const struct profile *profile,
                         void (*warn)(void *context, const char *text), void *context);
+/* The last of those alone. */
+void view_heap_warn_unsearched(const struct profile *profile,
+                               void (*warn)(void *context, const char *text), void *context);
 /* The processes that were searched for leaks. */
 size_t view_heap_scan_count(const struct profile *profile);
 

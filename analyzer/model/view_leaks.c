@@ -233,11 +233,27 @@ void view_heap_explain(const struct table_view *view, const struct profile *prof
         explain_leaks(profile, out, size);
 }
 
+void view_heap_warn_unsearched(const struct profile *profile,
+                               void (*warn)(void *context, const char *text), void *context)
+{
+    const struct process_heap *unsearched = first_unsearched(profile);
+    char line[1024];
+
+    if (!unsearched || profile_recording(profile, unsearched->recording)->open)
+        return;
+    const size_t more = profile->exact.heaps.count - view_heap_scan_count(profile) - 1;
+    const struct process *process = profile_process(profile, unsearched->process);
+    text_format(line, sizeof line, "%s (%u) was not searched for leaks: %s", process->name,
+                (unsigned)process->pid, unsearched->scan.reason);
+    if (more > 0)
+        text_append(line, sizeof line, "; see --view leak-scans for %zu more", more);
+    warn(context, line);
+}
+
 void view_heap_warnings(const struct profile *profile,
                         void (*warn)(void *context, const char *text), void *context)
 {
     const struct exact_store *store = &profile->exact;
-    const struct process_heap *unsearched = first_unsearched(profile);
     uint64_t missed = 0;
     char line[1024];
 
@@ -254,13 +270,5 @@ void view_heap_warnings(const struct profile *profile,
                     store->bad_frees.count, store->bad_frees.count == 1 ? "" : "s");
         warn(context, line);
     }
-    if (unsearched && !profile_recording(profile, unsearched->recording)->open) {
-        const size_t more = store->heaps.count - view_heap_scan_count(profile) - 1;
-        const struct process *process = profile_process(profile, unsearched->process);
-        text_format(line, sizeof line, "%s (%u) was not searched for leaks: %s", process->name,
-                    (unsigned)process->pid, unsearched->scan.reason);
-        if (more > 0)
-            text_append(line, sizeof line, "; see --view leak-scans for %zu more", more);
-        warn(context, line);
-    }
+    view_heap_warn_unsearched(profile, warn, context);
 }

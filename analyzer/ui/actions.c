@@ -60,7 +60,7 @@ static const struct binding mining[] = {
     { ACTION_FOLD_RECURSION, { 'R' }, NULL, "Fold or unfold recursion" },
     { ACTION_SHOW_INLINED, { 'L' }, NULL, "Show or hide inlined functions" },
     { ACTION_HIDE_IDLE, { 'H' }, NULL, "Hide or show idle time" },
-    { ACTION_MEASURE, { 'w' }, NULL, "Switch between CPU time and waiting (off-CPU) time" },
+    { ACTION_MEASURE, { 'w' }, NULL, "Switch between CPU time, waiting time and heap bytes" },
     { 0 },
 };
 

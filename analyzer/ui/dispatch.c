@@ -151,8 +151,14 @@ static void show_details(struct ui *ui)
     for (size_t i = 0; i < grid->table.columns.count; i++) {
         struct cell_text room;
         const char *value = table_display(&grid->table, grid->shown.items[grid->cursor], i, &room);
-        if (*value)
-            text_append(text, sizeof text, "%-14s %s\n", grid->table.columns.items[i].title, value);
+        const struct column *column = &grid->table.columns.items[i];
+        /* Each part of a note, such as a frame of a stack, gets a line. */
+        for (const char *title = column->title; *value; title = "") {
+            const char *end = column->type == COLUMN_NOTE ? strstr(value, "; ") : NULL;
+            const size_t length = end ? (size_t)(end - value) : strlen(value);
+            text_append(text, sizeof text, "%-14s %.*s\n", title, (int)length, value);
+            value += end ? length + 2 : length;
+        }
     }
     dialog_text(ui, "This row", text);
 }

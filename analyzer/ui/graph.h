@@ -69,6 +69,7 @@ struct series_graph {
     const char *labels[GRAPH_MAX_SERIES]; /* or NULL */
     size_t count;
     bool bytes;
+    bool is_running_total; /* so that its mean says nothing */
 };
 
 void graph_draw_series(struct ui *ui, struct area area, const struct series_graph *graph);

@@ -109,7 +109,7 @@ void graph_draw_series(struct ui *ui, struct area area, const struct series_grap
                   graph->labels[i] ? graph->labels[i] : graph->series[i]->unit);
         if (cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
             text_append(label, sizeof label, " %s", value_text(own[cursor], graph->bytes).text);
-        else if (graph->count == 1)
+        else if (graph->count == 1 && !graph->is_running_total)
             append_mean(label, sizeof label, ui, graph);
         column = plot_caption(ui, row, column, colour_of(graph, i), label);
     }

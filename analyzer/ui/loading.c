@@ -1,4 +1,6 @@
 /* Opens recordings, with a progress bar once that takes long enough to notice. */
+#include "analyzer/model/exact_series.h"
+#include "analyzer/model/view_exact_parts.h"
 #include "analyzer/ui/screen.h"
 #include "base/clock.h"
 #include "base/quantity.h"
@@ -94,6 +96,14 @@ static void show_first_steps(struct ui *ui)
 {
     size_t events = 0;
 
+    if (profile_has_heap(ui->profile)) {
+        ui_say(ui, "B shows the heap and its leaks, and v turns the pages.");
+        return;
+    }
+    if (profile_has_exact_calls(ui->profile) || view_counts_were_made(ui->profile)) {
+        ui_say(ui, "X shows exact calls, counts and coverage, and v turns the pages.");
+        return;
+    }
     profile_events(ui->profile, &events);
     ui_say(ui, "%s, 3 lists what ran, and a opens its source.",
            events > 0 ? "m selects the time after an event" : "Drag or [ and ] select a time");

@@ -1,4 +1,5 @@
 /* The actions on the thread, binary or function under the cursor, and on what is measured. */
+#include "analyzer/model/exact_series.h"
 #include "analyzer/ui/screen.h"
 
 /* False, with a message, when the cursor is not on such a thing. */
@@ -12,7 +13,8 @@ static bool has_subject(struct ui *ui, uint32_t id, enum key key)
 
 static bool has_stacks(struct ui *ui)
 {
-    if (ui->scope.base.measure != MEASURE_CPU || profile_totals(ui->profile)->has_stacks)
+    if (ui->scope.base.measure != MEASURE_CPU || profile_totals(ui->profile)->has_stacks ||
+        profile_has_heap(ui->profile) || profile_has_exact_calls(ui->profile))
         return true;
     ui_warn(ui, "That needs call stacks. Record with piprof --calls.");
     return false;

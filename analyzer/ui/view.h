@@ -80,6 +80,11 @@ extern const struct view_ops power_view, energy_view, counters_view;
 extern const struct view_ops events_view, priorities_view, losses_view, samples_view;
 extern const struct view_ops info_view;
 extern const struct view_ops compare_functions_view, compare_binaries_view, compare_threads_view;
+extern const struct view_ops heap_view, heap_time_view, live_blocks_view, leaks_view, scans_view,
+    bad_frees_view;
+extern const struct view_ops exact_view, exact_tree_view, call_sites_view, counts_view,
+    thread_counts_view;
+extern const struct view_ops coverage_view, file_coverage_view, binary_coverage_view;
 extern const struct view_ops source_view, disassembly_view, recordings_view, help_view;
 
 #endif

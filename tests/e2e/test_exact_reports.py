@@ -1,6 +1,9 @@
 """The reports of the heap, leaks, exact calls and counts, on recordings with known figures."""
+import json
+
 from exact_scenes import COUNTS, EXACT, HEAP
 from scenes import APP, CALLS, SceneCase
+from support import workload
 
 
 def without(script, *starts):
@@ -177,7 +180,62 @@ class ExactReports(SceneCase):
         file = self.scene(CALLS)
         for views, option in [("heap heap-time heap-blocks leak-stacks leak-scans bad-frees",
                                "--heap"), ("exact exact-tree exact-sites", "--instrument"),
-                              ("counts counts-time", "--count")]:
+                              ("counts counts-time", "--count"),
+                              ("coverage coverage-files coverage-binaries", "--coverage")]:
             for view in views.split():
                 with self.subTest(view):
                     self.assertIn(option, self.piview("report", file, "--view", view).stderr)
+
+
+class ExactDiffs(SceneCase):
+    def changes(self, view, names, before, after):
+        done = self.piview("diff", self.scene(before, "before.dat"), self.scene(after, "after.dat"),
+                           "--view", view, "--format", "json")
+        return [tuple(row[name] for name in names.split()) for row in json.loads(done.stdout)]
+
+    def test_the_largest_change_of_each_view_comes_first(self):
+        grown = (HEAP.replace("|33|60|5|250|", "|33|60|9|450|").replace("|3|150|", "|7|350|")
+                 .replace("|6|256|8650|", "|10|456|9000|") + f"bad-free|1|{APP}|app:main|0|8|0")
+        slower = EXACT.replace("|7|8000|", "|9|11000|")
+        for view, before, after, names, first in [
+                ("heap", HEAP, grown, "function before_allocated_bytes after_allocated_bytes "
+                 "change_allocations change_net_bytes", ("grow", 250, 450, 4, 200)),
+                ("heap-time", HEAP, grown, "process change_peak_bytes", ("app", 350)),
+                ("heap-blocks", HEAP, grown, "function change_blocks", ("grow", 4)),
+                ("leaks", HEAP, grown, "function change_bytes change_blocks", ("grow", 200, 4)),
+                ("leak-stacks", grown, HEAP, "stack change_bytes",
+                 ("grow (app.c:41); work (app.c:30)", -200)),
+                ("bad-frees", HEAP, grown, "kind function change_count", ("invalid", "main", 1)),
+                ("exact", EXACT, slower, "function change_count", ("parse", 2)),
+                ("exact-tree", EXACT, slower, "call_path change_deep_s", ("work;parse", 0.003)),
+                ("exact-sites", EXACT, slower, "caller line change_count", ("work", 31, 2)),
+                ("counts", COUNTS, COUNTS.replace("read|5", "read|105"), "function change_count",
+                 ("read", 100))]:
+            with self.subTest(view):
+                self.assertEqual(self.changes(view, names, before, after)[0], first)
+
+    def test_a_run_without_the_trace_or_the_search_is_not_taken_for_a_clean_one(self):
+        for view, lacking, phrase in [("heap", CALLS, "piprof run --heap"),
+                                      ("leaks", without(HEAP, "leak|", "scan|300"), "no search")]:
+            with self.subTest(view):
+                done = self.piview("diff", self.scene(HEAP), self.scene(lacking, "lacking.dat"),
+                                   "--view", view, status=1)
+                self.assertRegex(done.stderr, f"lacking.dat cannot be compared: .*{phrase}")
+                self.assertEqual(done.stdout, "")
+
+
+class CountPatterns(SceneCase):
+    """Each is refused before the kernel's tracing is touched, which only the boards' tests do."""
+
+    def test_a_pattern_that_can_count_nothing_fails_the_start(self):
+        program = workload("counted.c")
+        for pattern, phrase in [("malloc", "give BINARY:FUNCTION or syscall:NAME"),
+                                ("Decoder::run", "give BINARY:FUNCTION or syscall:NAME"),
+                                ("syscall:raed", "no such system call"),
+                                ("libnowhere*:f", "no program or library of that name"),
+                                ("counted:untick", "no such function"),
+                                (f"{program}:untick", "no such function")]:
+            with self.subTest(pattern):
+                self.assert_refused(self.piprof("run", "--count", pattern, "--", program,
+                                                status=None), phrase)
+                self.assertEqual(list(self.dir.iterdir()), [])
