@@ -1,10 +1,18 @@
 #include "base/cursor.h"
 
+#include <endian.h>
+#include <string.h>
+
 uint64_t cursor_le(struct cursor *cursor, size_t width)
 {
     const uint8_t *bytes = cursor_take(cursor, width);
     uint64_t value = 0;
 
+    /* ELF tables are mostly such words. */
+    if (bytes && width == sizeof value) {
+        memcpy(&value, bytes, sizeof value);
+        return le64toh(value);
+    }
     for (size_t i = width; bytes && i > 0; i--)
         value = value << 8 | bytes[i - 1];
     return value;

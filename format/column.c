@@ -63,10 +63,12 @@ void column_take(struct cursor *in, uint64_t *values, size_t count)
             size += plane.at[i] >> 7;
     }
 
-    for (size_t i = 0; i < count && !in->failed; i++) {
-        uint8_t byte = MORE;
-        values[i] = 0;
-        for (size_t plane = 0; plane < plane_count && (byte & MORE); plane++) {
+    if (in->failed)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t byte = planes[0].at[i];
+        values[i] = byte & 0x7f;
+        for (size_t plane = 1; plane < plane_count && (byte & MORE); plane++) {
             byte = cursor_u8(&planes[plane]);
             values[i] |= (uint64_t)(byte & 0x7f) << (7 * plane);
         }

@@ -62,7 +62,7 @@ enum {
     GRAPH_MAX_SERIES = 3
 };
 
-/* Values over time above a strip of load, each series in front of the one before it. */
+/* Values over time above a strip of load, with lower values in front of higher ones. */
 struct series_graph {
     const char *title;
     const struct series *series[GRAPH_MAX_SERIES];

@@ -56,6 +56,31 @@ static uint8_t colour_of(const struct series_graph *graph, size_t index)
     return behind_another && term_colours() == 0 ? TERM_MUTED : (uint8_t)(TERM_SERIES + index);
 }
 
+/* `values` has the column of the first series. The lower a value, the further in front it is drawn:
+ * a process's stacks can be mapped larger than all that is resident. */
+static struct stack stack_at(const struct series_graph *graph, const double *values,
+                             struct scale scale)
+{
+    struct stack stack = { 0 };
+
+    for (double covered = 0;;) {
+        double lowest = INFINITY;
+        size_t next = 0;
+        for (size_t i = 0; i < graph->count; i++) {
+            const double value = values[i * (size_t)axis_columns()];
+            const double height = (value - scale.bottom) / (scale.top - scale.bottom);
+            if (height > covered && height < lowest) {
+                lowest = height;
+                next = i;
+            }
+        }
+        if (isinf(lowest))
+            return stack;
+        stack_add(&stack, lowest - covered, colour_of(graph, next));
+        covered = lowest;
+    }
+}
+
 static void draw_values(struct ui *ui, struct area area, const struct series_graph *graph,
                         const double *values)
 {
@@ -65,14 +90,7 @@ static void draw_values(struct ui *ui, struct area area, const struct series_gra
     plot_scale(area, value_text(scale.top, graph->bytes).text,
                value_text(scale.bottom, graph->bytes && scale.bottom != 0).text);
     for (size_t column = 0; column < columns; column++) {
-        struct stack stack = { 0 };
-        double covered = 0;
-        for (size_t i = graph->count; i > 0; i--) {
-            const double height =
-                (values[(i - 1) * columns + column] - scale.bottom) / (scale.top - scale.bottom);
-            stack_add(&stack, height - covered, colour_of(graph, i - 1));
-            covered = fmax(covered, height);
-        }
+        const struct stack stack = stack_at(graph, values + column, scale);
         plot_column(ui, area, (int)column, &stack);
     }
 }
