@@ -1,7 +1,8 @@
 # libpiprof.so, which runs inside other programs: it takes no sanitizer, and needs only libc.
 PRELOAD_SOURCES := $(call sources_in,device/preload)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
-NOT_FOR_PRELOAD := -fsanitize% -fno-sanitize% -static% -finstrument-functions -pg -flto% -pie -fPIE
+NOT_FOR_PRELOAD := -fsanitize% -fno-sanitize% -static% -finstrument-functions -pg -flto% -pie -fPIE \
+	-Wl,--wrap%
 PRELOAD_CFLAGS = $(filter-out $(NOT_FOR_PRELOAD),$(CFLAGS))
 
 .PHONY: libpiprof
