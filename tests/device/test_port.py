@@ -98,7 +98,8 @@ class SerialLines(BoardCase):
         receiver.listening()
         self.board.run("piprof start --port /dev/ttyS0 --interval 10")
         wait_for(lambda: "receiving" in receiver.said(), "the recording")
-        self.board.run(f"{self.install('hang_up.c')} /dev/ttyS0 && piprof mark later && piprof stop")
+        self.install("hang_up.c")
+        self.board.run("hang_up /dev/ttyS0 && piprof mark later && piprof stop")
         self.assertEqual(len(self.rows(receiver.saved(), "marks", text="later")), 1)
 
     def test_a_key_writes_a_snapshot_with_the_battery_as_it_stood(self):
