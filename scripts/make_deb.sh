@@ -30,11 +30,10 @@ END
 fi
 
 # dpkg-shlibdeps works only in what looks like a source package.
-mkdir "$scratch/debian"
+mkdir "$scratch/debian" "$stage/DEBIAN"
 printf 'Source: pi-profiler\n\nPackage: %s\nArchitecture: any\n' "$name" >"$scratch/debian/control"
 depends=$(cd "$scratch" && dpkg-shlibdeps --warnings=0 -O "$@")
 
-mkdir "$stage/DEBIAN"
 (cd "$stage" && find usr -type f -exec md5sum {} +) >"$stage/DEBIAN/md5sums"
 cat - "$source/packaging/$name.control" >"$stage/DEBIAN/control" <<END
 Package: $name
