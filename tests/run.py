@@ -128,7 +128,8 @@ def read_cmocka(job: Job, output: str) -> Outcome:
 
 def sanitizer_environment(log: Path) -> dict[str, str]:
     """Sends reports to files, so that one counts even where a test expects the program to fail."""
-    extras = {"ASAN_OPTIONS": "", "UBSAN_OPTIONS": ":print_stacktrace=1"}
+    extras = {"ASAN_OPTIONS": "", "UBSAN_OPTIONS": ":print_stacktrace=1",
+              "LSAN_OPTIONS": f":print_suppressions=0:suppressions={ROOT}/tests/leaks.supp"}
     return {name: f"{os.environ.get(name, '')}:log_path={log}{extra}"
             for name, extra in extras.items()}
 
