@@ -6,7 +6,7 @@
 
 enum {
     TICK_LEAST_COLUMNS = 11,
-    EVENT_LABEL_WIDTH = 24,
+    EVENT_LABEL_WIDTH = 40,
 };
 
 /* Seconds, with the decimals that tell steps of `step_ns` apart. */

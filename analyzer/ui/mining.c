@@ -66,6 +66,8 @@ static void next_measure(struct ui *ui)
     while (measure != MEASURE_CPU && totals->samples[measure] == 0);
     if (measure == ui->scope.base.measure)
         ui_warn(ui, "This recording has only CPU time. Record with piprof --off-cpu.");
+    else if (measure == MEASURE_OFF_CPU)
+        ui_say(ui, "Every wait ends in the kernel. K charges it to the function that waited.");
     ui->scope.base.measure = measure;
     ui_invalidate(ui);
 }

@@ -114,6 +114,13 @@ struct quantity_text weight_text(enum measure measure, uint64_t weight)
     return out;
 }
 
+const char *count_title(enum measure measure)
+{
+    static const char *const titles[MEASURE_COUNT] = { "Samples", "Waits", "Allocations" };
+
+    return titles[measure];
+}
+
 struct column weight_column(enum measure measure)
 {
     if (measure == MEASURE_HEAP)

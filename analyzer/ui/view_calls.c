@@ -85,12 +85,12 @@ static void add_row(struct view *view, enum role role, uint32_t function, struct
 /* The heaviest caller and callee lie next to the function. */
 static bool fill(struct view *view, bool jumped)
 {
-    static const struct column columns[] = {
+    const struct column columns[] = {
         { "role", "Role", COLUMN_TEXT, false },
         { "share_percent", "Share", COLUMN_PERCENT, false },
         { "percent", "Of all", COLUMN_PERCENT, false },
         { "function", "Function", COLUMN_TEXT, false },
-        { "samples", "Samples", COLUMN_NUMBER, false },
+        { "samples", count_title(view->ui->scope.base.measure), COLUMN_NUMBER, false },
         { "binary", "Binary", COLUMN_TEXT, false },
     };
     struct calls_state *state = view->state;

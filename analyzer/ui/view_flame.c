@@ -156,7 +156,9 @@ static void draw_box(const struct view *view, const struct box *box, int row)
     if (current)
         style = TERM_STYLE(.colour = TERM_WHITE, .background = TERM_DEEP_BLUE, .bold = true,
                            .reverse = term_colours() == 0, .underline = matches);
-    term_fill(row, box->column, box->width, style, " ");
+    /* Without colours, only a line shows where a frame ends. */
+    term_fill(row, box->column, box->width, style,
+              term_colours() > 0 || current ? " " : term_glyph(TERM_GLYPH_HORIZONTAL));
     term_fill(row, box->column, 1, style, current ? ">" : edge);
     if (box->width >= 3)
         term_text(row, box->column + 1, box->width - 1, style,

@@ -106,7 +106,7 @@ static void add_columns(struct view *view, bool has_totals)
     const struct column load = { "percent", measure == MEASURE_CPU ? "Load" : "Share",
                                  COLUMN_PERCENT, false };
     const struct column total = { "total_percent", "Total", COLUMN_PERCENT, false };
-    const struct column samples = { "samples", "Samples", COLUMN_NUMBER, false };
+    const struct column samples = { "samples", count_title(measure), COLUMN_NUMBER, false };
     const struct column weight = weight_column(measure);
     struct table *table = &view->grid.table;
 

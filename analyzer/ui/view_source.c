@@ -87,10 +87,10 @@ static void add_heading(struct table *table, size_t index, const char *file)
 
 static void fill(struct view *view, bool has_stacks)
 {
-    static const struct column amounts[] = {
+    const struct column amounts[] = {
         { "percent", "Self", COLUMN_PERCENT, false },
         { "total_percent", "Total", COLUMN_PERCENT, false },
-        { "samples", "Samples", COLUMN_NUMBER, false },
+        { "samples", count_title(view->ui->scope.base.measure), COLUMN_NUMBER, false },
     };
     static const struct column source[] = {
         { "line", "Line", COLUMN_ID, false },

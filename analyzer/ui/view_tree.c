@@ -80,11 +80,11 @@ static void add_row(struct view *view, uint32_t index)
 
 static bool fill(struct view *view)
 {
-    static const struct column columns[] = {
+    const struct column columns[] = {
         { "total_percent", "Total", COLUMN_PERCENT, false },
         { "percent", "Self", COLUMN_PERCENT, false },
         { "function", "Function", COLUMN_TEXT, false },
-        { "total_samples", "Samples", COLUMN_NUMBER, false },
+        { "total_samples", count_title(view->ui->scope.base.measure), COLUMN_NUMBER, false },
         { "binary", "Binary", COLUMN_TEXT, false },
         { "depth", "Depth", COLUMN_NUMBER, true },
     };

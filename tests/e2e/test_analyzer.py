@@ -5,6 +5,7 @@ import json
 import shutil
 
 from analyzer_driver import Analyzer, AnalyzerCase, percent
+from scenes import APP, SceneCase
 from support import DATA, WORKLOADS, workload
 
 KEYS = {"thread": "1", "binary": "2", "function": "3"}
@@ -227,7 +228,7 @@ class Calls(AnalyzerCase):
     def test_off_cpu_time(self):
         screen = Analyzer(self, self.scene())
         screen.press("w")
-        screen.expect("[off-cpu]", "Waits in progress")
+        screen.expect("[off-cpu]", "Waits in progress", "Waits  Seconds", "K charges")
         screen.expect_rows(["80.0%", "encoder", "1", "1.000"], ["20.0%", "screen", "1", "0.250"])
 
 
@@ -288,6 +289,21 @@ class Traces(AnalyzerCase):
             screen.expect(option)
         screen.press("w")
         screen.expect("piprof --off-cpu")
+
+
+class MemoryGraph(SceneCase):
+    def test_a_large_stack_mapping_does_not_hide_what_is_resident(self):
+        recording = self.scene(f"""
+            header|command|1|1
+            run|0|100|0|{APP}|app:main
+            memory|0|0|{APP}|{4 << 20}|{1 << 20}|{8 << 20}
+            end|100|0
+        """)
+        screen = Analyzer(self, recording, env={"TERM": "xterm-256color"})
+        screen.press("6")
+        screen.expect("resident", "8MB│")
+        graph = "".join(screen.screen(colours=True).splitlines()[3:12])
+        self.assertRegex(graph, r"(?s)5;71m.*5;32m.*5;208m")  # from the top: stack, resident, heap
 
 
 class Files(AnalyzerCase):

@@ -29,7 +29,7 @@ class Terminals(AnalyzerCase):
     def test_every_view_works_in_ascii_at_80x24_without_a_description(self):
         screen = Analyzer(self, self.scene(), columns=80, lines=24,
                           env={"TERM": "unheard-of", "LC_ALL": "C"})
-        for text in ["encoder", "libpixel.so", "??????", "callee", "|main", "32.0 MB", "battery",
+        for text in ["encoder", "libpixel.so", "??????", "callee", "|main---", "32.0 MB", "battery",
                      "KEY_CAMERA", "Warnings", "baseline"]:
             shown = screen.expect(text, "? Help")
             self.assertTrue(shown.isascii(), shown)
@@ -108,6 +108,16 @@ class Leaving(AnalyzerCase):
         screen.expect("? Help")
         screen.press("2")
         screen.expect("libpixel.so")
+
+    def test_a_long_load_shows_its_progress_and_can_be_cancelled(self):
+        os.mkfifo(self.dir / "slow.dat")
+        screen = Terminal(self, PIVIEW, "slow.dat")
+        pipe = self.spawn("sh", "-c", 'exec >slow.dat; cat "$0"; while head -c 300000 /dev/zero; '
+                          "do sleep 0.05; done", self.scene())
+        screen.expect("slow.dat", "Reading", "Esc Cancel")
+        screen.press("Escape")
+        screen.expect("loading was cancelled", "[exit 1]")
+        pipe.wait(30)
 
     def test_a_file_that_cannot_be_read_gets_one_line(self):
         screen = Terminal(self, PIVIEW, "absent.dat", columns=200)
