@@ -90,26 +90,29 @@ static bool is_early(const void *block)
     return (uintptr_t)block - (uintptr_t)early < EARLY_BYTES;
 }
 
-/* Inlined into each hook, so that a walk has just one frame of ours to pass. */
-static inline __attribute__((always_inline)) void *count(void *block, size_t size)
+/* Inlined into each hook, so that a walk has just one frame of ours to pass. A blank block is one
+ * whose content the program may expect nothing of. */
+static inline __attribute__((always_inline)) void *count(void *block, size_t size, bool is_blank)
 {
     struct walker walker;
 
     if (block) {
         WALKER_BEGIN(&walker);
         heap_note_allocation(&walker, (uintptr_t)block, size, CALLER_PC());
+        if (is_blank)
+            heap_clear_stale_pointers(block, size);
     }
     return block;
 }
 
 /* The body of a hook that allocates `size` bytes by `call`. */
-#define ALLOCATE(call, size)                                                                       \
+#define ALLOCATE(call, size, is_blank)                                                             \
     do {                                                                                           \
         if (!has_allocator())                                                                      \
             return take_early(size);                                                               \
         if (!heap_enter(CALLER_SP()))                                                              \
             return call;                                                                           \
-        void *block = count(call, size);                                                           \
+        void *block = count(call, size, is_blank);                                                 \
         heap_leave();                                                                              \
         return block;                                                                              \
     } while (0)
@@ -119,33 +122,33 @@ static inline __attribute__((always_inline)) void *count(void *block, size_t siz
 
 EXPORTED void *malloc(size_t size)
 {
-    ALLOCATE(next.malloc(size), size);
+    ALLOCATE(next.malloc(size), size, true);
 }
 
 EXPORTED void *calloc(size_t items, size_t size)
 {
-    ALLOCATE(next.calloc(items, size), items * size);
+    ALLOCATE(next.calloc(items, size), items * size, false);
 }
 
 EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    ALLOCATE(next.memalign(alignment, size), size);
+    ALLOCATE(next.memalign(alignment, size), size, true);
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    ALLOCATE(next.aligned_alloc(alignment, size), size);
+    ALLOCATE(next.aligned_alloc(alignment, size), size, true);
 }
 
 EXPORTED void *valloc(size_t size)
 {
-    ALLOCATE(next.valloc(size), size);
+    ALLOCATE(next.valloc(size), size, true);
 }
 
 #ifdef __GLIBC__
 EXPORTED void *pvalloc(size_t size)
 {
-    ALLOCATE(next.pvalloc(size), size);
+    ALLOCATE(next.pvalloc(size), size, true);
 }
 #endif
 
@@ -157,7 +160,7 @@ EXPORTED int posix_memalign(void **out, size_t alignment, size_t size)
         return next.posix_memalign(out, alignment, size);
 
     const int result = next.posix_memalign(out, alignment, size);
-    count(result == 0 ? *out : NULL, size);
+    count(result == 0 ? *out : NULL, size, true);
     heap_leave();
     return result;
 }
@@ -177,14 +180,14 @@ EXPORTED void *realloc(void *old, size_t size)
     if (is_early(old) || !has_allocator())
         return move_early(old, size);
     if (!old)
-        ALLOCATE(next.realloc(NULL, size), size);
+        ALLOCATE(next.realloc(NULL, size), size, true);
     if (!heap_enter(CALLER_SP()))
         return next.realloc(old, size);
 
     const struct block moving = heap_begin_move((uintptr_t)old, CALLER_PC());
     void *moved = next.realloc(old, size);
     heap_count_moved(&moving, moved || size == 0);
-    count(moved, size);
+    count(moved, size, false);
     heap_end_move();
     heap_leave();
     return moved;

@@ -5,6 +5,13 @@
 #include "device/preload/session.h"
 #include "device/preload/sites.h"
 
+enum {
+    MOST_CLEARED_BYTES = 16 << 10 /* further on, the block's pages may be untouched */
+};
+
+/* All blocks so far lie between these. */
+static uintptr_t lowest = UINTPTR_MAX;
+static uintptr_t highest;
 static bool knows_all_blocks = true;
 static uint32_t bad_frees;
 
@@ -162,9 +169,26 @@ void heap_note_allocation(const struct walker *walker, uintptr_t address, size_t
         count_allocation(site, size);
     else
         note_missed();
+    if (address < lowest)
+        __atomic_store_n(&lowest, address, __ATOMIC_RELAXED);
+    if (address + size > highest)
+        __atomic_store_n(&highest, address + size, __ATOMIC_RELAXED);
     unlock_heap();
     self.last_block = ~address;
     set_counting(false);
+}
+
+void heap_clear_stale_pointers(void *block, size_t size)
+{
+    const uintptr_t low = __atomic_load_n(&lowest, __ATOMIC_RELAXED);
+    const uintptr_t span = __atomic_load_n(&highest, __ATOMIC_RELAXED) - low;
+    const size_t count = (size < MOST_CLEARED_BYTES ? size : MOST_CLEARED_BYTES) / sizeof low;
+    uintptr_t *words = block;
+
+    for (size_t i = 0; i < count; i++) {
+        if (words[i] - low <= span)
+            words[i] = 0;
+    }
 }
 
 static __attribute__((noinline)) void report_bad_free(uintptr_t address, uintptr_t caller)

@@ -12,6 +12,9 @@ void heap_leave(void);
 /* After the allocator has given a block. */
 void heap_note_allocation(const struct walker *walker, uintptr_t address, size_t size,
                           uintptr_t caller);
+/* For a block whose content is indeterminate: clears the pointers that earlier blocks and the
+ * allocator left in it, which would hide leaks. */
+void heap_clear_stale_pointers(void *block, size_t size);
 /* Before the allocator gets it back, and with it the right to give its address to another. */
 void heap_note_free(uintptr_t address, uintptr_t caller);
 

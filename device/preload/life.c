@@ -187,11 +187,16 @@ EXPORTED void _Exit(int status)
  * as it belongs to no library. */
 static __attribute__((constructor)) void start(void)
 {
+    struct session_hold hold;
+
     find_exits();
     has_own_allocator = !allocator_is_in_use();
     session_traces();
     if (has_own_allocator)
         session_note_trouble(TROUBLE_OWN_ALLOCATOR);
+    /* musl allocates for this, which is not the program's doing. */
+    session_lock(&hold);
     pthread_atfork(NULL, NULL, session_note_fork);
+    session_unlock(&hold);
     __cxa_atexit(end_process, NULL, NULL);
 }

@@ -136,7 +136,9 @@ static ALWAYS_INLINE uintptr_t evaluate(const struct walker *walker, struct plac
     if (sum < walker->registers[PLACE_SP] || sum % sizeof sum != 0 ||
         (sum - window.low >= window.size && !move_window(sum)))
         return 0;
-    return *(const uintptr_t *)sum + (uintptr_t)(intptr_t)value.addend;
+
+    const intptr_t addend = value.addend;
+    return *(const uintptr_t *)sum + (uintptr_t)addend;
 }
 
 /* Turns the walker into its caller. */

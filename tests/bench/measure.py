@@ -65,12 +65,17 @@ def scaled_workloads() -> dict[str, tuple[Callable[[int], Words], int]]:
 def workload_lasting(name: str, seconds: float) -> Words:
     """A command that uses that much CPU time or a little more."""
     command, size = scaled_workloads()[name]
-    before = os.times()
-    output_of(ROOT, *command(size))
-    after = os.times()
-    used_s = (after.children_user + after.children_system
-              - before.children_user - before.children_system)
+    used_s = tree_cpu_s(ROOT, *command(size))
     return command(math.ceil(size * 1.15 * seconds / used_s))
+
+
+def tree_cpu_s(folder: Path, *words: str | Path) -> float:
+    """The CPU time of a command and of all that it waits for."""
+    before = os.times()
+    output_of(folder, *words)
+    after = os.times()
+    return (after.children_user + after.children_system
+            - before.children_user - before.children_system)
 
 
 def own_cpu_s(pid: int) -> float:

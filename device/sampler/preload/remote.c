@@ -97,7 +97,7 @@ enum page_state remote_page_state(struct remote *remote, uint64_t address)
 
 bool remote_read(const struct remote *remote, uint64_t address, void *out, size_t size)
 {
-    return address < INT64_MAX - size &&
+    return address < (uint64_t)INT64_MAX - size &&
            file_read_at(remote->memory_fd, out, size, address) == (ssize_t)size;
 }
 
