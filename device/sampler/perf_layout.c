@@ -79,6 +79,8 @@ static void ask_for_stacks(const struct perf_layout *layout, struct perf_event_a
 {
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_user = 1;
+    /* Recent kernels refuse the whole event to a user who may not see their stacks. */
+    attr->exclude_callchain_kernel = !layout->kernel;
     attr->sample_regs_user = unwind_perf_register_mask();
     if (attr->sample_regs_user != 0) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -159,7 +159,7 @@ static uint8_t take_condition(struct path *path, const struct instruction *instr
         path->if_then = instruction->if_then;
         return instruction->condition;
     }
-    path->if_then = block & 7 ? (uint8_t)((block & 0xe0) | (block << 1 & 0x1f)) : 0;
+    path->if_then = (uint8_t)(block & 7 ? (block & 0xe0) | (block << 1 & 0x1f) : 0);
     return block >> 4;
 }
 
