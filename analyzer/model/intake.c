@@ -19,6 +19,7 @@ void intake_deinit(struct intake *intake)
     intake->reader_damaged_bytes = 0;
     hash_map_deinit(&intake->ids);
     ARRAY_DEINIT(&intake->stack_of_frame);
+    hash_map_deinit(&intake->raw_stacks);
     ARRAY_DEINIT(&intake->chain);
 }
 
@@ -95,6 +96,7 @@ static void take_header(struct profile *profile, const struct record_header *hea
     struct record_header *kept = &recording->facts.header;
 
     profile->intake.stack_of_frame.count = 0;
+    hash_map_deinit(&profile->intake.raw_stacks);
     /* Segment by segment, the sort never has more than a little to do. */
     store_check(profile, sample_set_sort(&profile->samples[MEASURE_CPU]));
 

@@ -89,10 +89,16 @@ uint32_t intake_image(struct profile *profile, const struct record_binary *binar
     return add_image(profile, image, binary->id, RECORD_BINARY);
 }
 
+/* Equal names have one address. */
+static const char *program_of(const struct profile *profile, uint32_t thread)
+{
+    return profile->processes.items[profile->threads.items[thread].process].name;
+}
+
 /* A ROM file can name addresses that have no mapping, by the name of the program that ran. */
 static uint32_t raw_image(struct profile *profile, bool kernel, uint32_t thread)
 {
-    const char *program = profile->processes.items[profile->threads.items[thread].process].name;
+    const char *program = program_of(profile, thread);
     const uint64_t key = kernel ? 0 : (uintptr_t)program;
     const uint32_t known = known_id(profile, key, RAW_IMAGE);
 
@@ -140,11 +146,17 @@ static uint32_t stack_of(struct profile *profile, const struct record_frame *inn
                          uint32_t thread)
 {
     struct intake *intake = &profile->intake;
+    const uint64_t program = (uintptr_t)program_of(profile, thread);
     uint32_t stack = STACK_NONE;
+    bool shared = true;
 
     intake->chain.count = 0;
     for (const struct record_frame *frame = innermost; frame; frame = frame->caller) {
         stack = cached_stack(intake, frame->id);
+        if (stack == 0 && frame->id != 0) {
+            stack = hash_map_get(&intake->raw_stacks, program, frame->id);
+            shared = stack == 0;
+        }
         if (stack != 0)
             break;
         if (!STORE_APPEND(profile, &intake->chain, frame))
@@ -152,12 +164,14 @@ static uint32_t stack_of(struct profile *profile, const struct record_frame *inn
         stack = frame->end < STACK_ROOT_COUNT ? frame->end : STACK_CUT;
     }
     /* A raw user address means something else in each program, though its frame is the same. */
-    for (bool shared = true; intake->chain.count > 0 && stack != ID_NONE;) {
+    while (intake->chain.count > 0 && stack != ID_NONE) {
         const struct record_frame *frame = intake->chain.items[--intake->chain.count];
         stack = stack_with(profile, stack, frame, thread);
         shared = shared && (frame->mapping || frame->kernel);
         if (shared)
             cache_stack(intake, frame->id, stack);
+        else if (frame->id != 0 && stack != ID_NONE)
+            store_check(profile, hash_map_put(&intake->raw_stacks, program, frame->id, stack));
     }
     return stack;
 }

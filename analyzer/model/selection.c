@@ -5,6 +5,7 @@
 #include "analyzer/model/matcher.h"
 #include "analyzer/model/time_account.h"
 #include "base/parallel.h"
+#include "format/limits.h"
 
 static struct span range_of(const struct selection *selection)
 {
@@ -126,14 +127,16 @@ static bool select_idle_time(struct selection *selection, struct matcher *matche
 {
     const struct profile *profile = selection->profile;
     struct hash_map sampled = { 0 };
+    double observed_ns[FORMAT_MAX_CPUS];
     bool good = count_by_cpu(selection, &sampled);
 
     for (uint32_t index = 0; index < profile->recordings.count; index++) {
         const size_t cpus = profile->recordings.items[index].cpu_time.count;
         const uint64_t period_ns = store_period(profile, index);
 
+        time_account_observed(profile, index, range_of(selection), observed_ns);
         for (uint32_t cpu = 0; good && cpu < cpus; cpu++) {
-            const uint64_t all_ns = time_account_observed(profile, index, cpu, range_of(selection));
+            const uint64_t all_ns = (uint64_t)observed_ns[cpu];
             const uint64_t expected = (all_ns + period_ns / 2) / period_ns;
             const uint64_t unseen = expected - MIN_OF(expected, hash_map_get(&sampled, index, cpu));
             const struct site site = { 0, ID_IDLE, STACK_IDLE, (uint16_t)cpu, (uint16_t)index };

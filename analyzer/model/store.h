@@ -77,6 +77,7 @@ struct stored_recording {
 struct intake {
     struct hash_map ids;            /* (its id, record type) to our number plus one */
     ARRAY(uint32_t) stack_of_frame; /* by the segment's frame id; 0 when not met yet */
+    struct hash_map raw_stacks;     /* the same by program too, for stacks with raw addresses */
     ARRAY(const struct record_frame *) chain;
     struct reader *reader;
     uint64_t reader_damaged_bytes; /* that the recording's count includes already */

@@ -169,28 +169,28 @@ static double share_within(const struct loss *loss, struct span range)
     return (double)span_overlap(extent, range) / (double)(extent.to_ns - extent.from_ns);
 }
 
-uint64_t time_account_observed(const struct profile *profile, uint32_t recording, uint32_t cpu,
-                               struct span range)
+void time_account_observed(const struct profile *profile, uint32_t recording, struct span range,
+                           double *observed_ns)
 {
     const struct stored_recording *stored = &profile->recordings.items[recording];
-    double lost_samples = 0;
+    const size_t cpus = stored->cpu_time.count;
+    double lost_on_each_ns = 0;
 
-    if (cpu >= stored->cpu_time.count)
-        return 0;
+    for (size_t cpu = 0; cpu < cpus; cpu++)
+        observed_ns[cpu] = (double)spans_overlap(&stored->cpu_time.items[cpu], range);
     for (size_t i = 0; i < profile->losses.count; i++) {
         const struct loss *loss = &profile->losses.items[i];
         /* Segments that went missing took their spans with them. */
         const bool within_spans = loss->kind != LOSS_OUTPUT && loss->kind != LOSS_MISSING;
         if (loss->recording != recording || !loss_is_of_samples(loss) || !within_spans)
             continue;
-        const double samples = (double)loss->count * share_within(loss, range);
-        if (loss->cpu == cpu)
-            lost_samples += samples;
+        const double lost_ns = (double)loss->count * share_within(loss, range) *
+                               (double)stored->facts.header.period_ns;
+        if (loss->cpu < cpus)
+            observed_ns[loss->cpu] -= lost_ns;
         else if (loss->cpu == CPU_UNKNOWN)
-            lost_samples += samples / stored->facts.header.cpus;
+            lost_on_each_ns += lost_ns / stored->facts.header.cpus;
     }
-
-    const double left_ns = (double)spans_overlap(&stored->cpu_time.items[cpu], range) -
-                           lost_samples * (double)stored->facts.header.period_ns;
-    return left_ns > 0 ? (uint64_t)left_ns : 0;
+    for (size_t cpu = 0; cpu < cpus; cpu++)
+        observed_ns[cpu] = MAX_OF(observed_ns[cpu] - lost_on_each_ns, 0);
 }

@@ -172,6 +172,15 @@ class Limits(FormatCase):
         (idle,) = json.loads(self.capped("report", path, "--format", "json").stdout)
         self.assertEqual(idle["samples"], 1500)
 
+    def test_deep_stacks_and_many_cpus_do_not_multiply_the_time(self):
+        deep = [header() + one_thread() + deep_sample(4096), *[samples(50000, 3 + 4095)] * 4]
+        lossy = [header(cpus=4096, scope=0) + record("span", 0, 10 ** 6, 4096),
+                 record("loss", 2, 1, 0, 0, 1) * 200000]
+        for segment, count in [(deep, 200001), (lossy, 951)]:
+            done = self.capped("report", self.save(recording(segment)), "--by", "process",
+                               "--format", "json")
+            self.assertEqual([row["samples"] for row in json.loads(done.stdout)], [count])
+
     @unittest.skipIf(SANITIZED, "a sanitizer cannot run under a cap on memory")
     def test_more_samples_than_memory_holds_are_refused(self):
         segment = [header() + one_thread(), *[samples(65536) * 12] * 8]
