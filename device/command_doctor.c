@@ -38,6 +38,10 @@ static const struct sampler_check {
     { "kernel-names", "the kernel's function names", ability_kernel_names },
     { "calls", "call stacks", ability_calls },
     { "off-cpu", "where threads wait", ability_off_cpu },
+    { "heap", "allocations and leaks", ability_preload },
+    { "instrument", "exact calls of instrumented programs", ability_preload },
+    { "coverage", "which instrumented functions run", ability_preload },
+    { "count", "calls of functions and system calls", ability_count },
 };
 
 /* The checks: the samplers', the traces', and the output's. */
@@ -178,7 +182,7 @@ static void print_heading(void)
 
 /* The command */
 
-/* check_count() for an unknown name. */
+/* A sampler's check hides a trace of the same name. check_count() for an unknown name. */
 static size_t find_check(const char *name)
 {
     size_t index = 0;
@@ -192,8 +196,10 @@ static int refuse_name(const char *name)
 {
     char names[512] = "";
 
-    for (size_t i = 0; i < check_count(); i++)
-        text_append(names, sizeof names, " %s", check_name(i));
+    for (size_t i = 0; i < check_count(); i++) {
+        if (find_check(check_name(i)) == i)
+            text_append(names, sizeof names, " %s", check_name(i));
+    }
     message_print("there is no check '%s'; give any of:%s", name, names);
     return STATUS_USAGE;
 }
@@ -204,8 +210,10 @@ static int doctor(struct invocation *invocation)
 
     if (invocation->word_count == 0) {
         print_heading();
-        for (size_t i = 0; i < check_count(); i++)
-            run_check(i, &invocation->settings, false);
+        for (size_t i = 0; i < check_count(); i++) {
+            if (find_check(check_name(i)) == i)
+                run_check(i, &invocation->settings, false);
+        }
         return STATUS_DONE;
     }
     for (char **word = invocation->words; *word; word++) {

@@ -1,6 +1,7 @@
 #include "device/sampler/abilities.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@
 #include "base/text.h"
 #include "device/sampler/kallsyms.h"
 #include "device/sampler/perf_events.h"
+#include "device/sampler/preload/launch.h"
+#include "device/sampler/tracefs.h"
 
 enum {
     TRIAL_QUEUE_BYTES = 64 * 1024
@@ -205,4 +208,41 @@ int ability_off_cpu(struct error *answer)
     if (perf_layout_probe(&layout) < 0)
         return explain_limit(1, answer);
     return succeed(answer, layout.kernel ? "" : "without stacks, which need time in the kernel");
+}
+
+int ability_preload(struct error *answer)
+{
+    const struct settings settings = { .heap = true };
+    struct preload_launch launch;
+
+    if (preload_launch_init(&launch, &settings, "sh", answer) < 0)
+        return -1;
+    preload_launch_deinit(&launch);
+    return succeed(answer, "");
+}
+
+static int check_tracing(const struct tracefs *tracefs, struct error *answer)
+{
+    struct tracefs_event event;
+
+    if (faccessat(tracefs->folder_fd, "uprobe_events", W_OK, 0) < 0)
+        return error_set(answer, "functions cannot be probed (%s); %s", strerror(errno),
+                         errno == ENOENT ? "use a kernel with CONFIG_UPROBE_EVENTS"
+                                         : "run as root, with tracefs mounted for writing");
+    if (tracefs_describe(tracefs, "raw_syscalls", "sys_enter", "id", &event) < 0)
+        return succeed(answer, "but system calls need a kernel with CONFIG_FTRACE_SYSCALLS");
+    return succeed(answer, "");
+}
+
+int ability_count(struct error *answer)
+{
+    struct tracefs tracefs;
+    const bool has_tracing =
+        tracefs_init(&tracefs, answer) == 0 && check_tracing(&tracefs, answer) == 0;
+    struct perf_layout layout = { 0 };
+
+    tracefs_deinit(&tracefs);
+    if (!has_tracing)
+        return -1;
+    return perf_layout_probe(&layout) < 0 ? explain_limit(1, answer) : 0;
 }

@@ -14,5 +14,8 @@ int ability_kernel(struct error *answer);
 int ability_kernel_names(struct error *answer);
 int ability_calls(struct error *answer);
 int ability_off_cpu(struct error *answer);
+/* libpiprof.so, which the heap, instrument and coverage traces share. */
+int ability_preload(struct error *answer);
+int ability_count(struct error *answer);
 
 #endif

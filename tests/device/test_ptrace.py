@@ -58,7 +58,7 @@ class OrdinaryUser(BoardCase):
             text = self.board.run(f"piprof doctor {check}", user=True, status=1).stdout
             self.board.run(re.search(r"Remedy: .*root run: (sysctl .*)", text)[1])
             self.board.run(f"piprof doctor {check}", user=True)
-        self.board.run("piprof doctor run pid perf system kernel kernel-names calls off-cpu output")
+        self.board.run("piprof doctor run pid perf system kernel kernel-names off-cpu heap count")
 
     def test_yama_leaves_commands_to_be_recorded(self):
         self.addCleanup(self.board.run, "sysctl -w kernel.yama.ptrace_scope=0")

@@ -1,4 +1,6 @@
 """piprof doctor. The checks are named here, since that of the buttons opens input devices."""
+import shutil
+
 from support import PIPROF, Case, workload
 
 
@@ -29,6 +31,11 @@ class Doctor(Case):
     def test_the_settings_in_force_are_checked(self):
         text = self.doctor("--dir", "absent", "output", status=1).stdout
         self.assertRegex(text, r"cannot write in absent.*\n +Remedy: use --dir")
+
+    def test_a_piprof_without_its_library_is_told_where_to_put_it(self):
+        self.doctor("heap", "coverage")
+        text = self.command(shutil.copy(PIPROF, self.dir), "doctor", "heap", status=1).stdout
+        self.assertRegex(text, rf"need libpiprof.so\n +Remedy: copy it .*{self.dir}")
 
     def test_an_unknown_check_is_refused_with_the_known_ones(self):
         self.assert_refused(self.doctor("run", "nonsense", status=2), "nonsense", "kernel-names")

@@ -102,6 +102,16 @@ class Answers(WithoutPerf):
         recording = self.record(workload("stacks.c"), "all", 100, options=["--calls"])
         assert_all_modes(self, folded(self, recording))
 
+    def test_the_heap_is_the_same_under_either_sampler(self):
+        views = [self.report(self.record(workload("mallocs.c"), 2000,
+                                         options=["--preset", "memory"]), "--view", "heap")]
+        self.refused = "nothing"
+        views.append(self.report(self.record(workload("mallocs.c"), 2000, options=["--heap"]),
+                                 "--view", "heap"))
+        totals = [{row["function"]: row["allocated_bytes"] for row in rows} for rows in views]
+        self.assertGreater(len(totals[0]), 1)
+        self.assertEqual(totals[0], totals[1])
+
     def test_the_demo_program_has_its_threads(self):
         rows = self.report(self.record(workload("demo.c"), 100), "--by", "thread,binary")
         self.assertGreater(len({row["thread"] for row in rows}), 1)
