@@ -78,7 +78,7 @@ static bool read_symbols(struct source_lines *source)
 {
     /* Without a list, even an empty one, libbfd cannot read compressed sections. */
     if (!is_module(source)) {
-        source->symbols = (asymbol **)calloc(1, sizeof *source->symbols);
+        source->symbols = (asymbol **)calloc(1, sizeof(void *));
         return source->symbols != NULL;
     }
     const long size = bfd_get_symtab_upper_bound(source->file);

@@ -41,8 +41,12 @@ TOUR = [
     ("back up again", UNDO), ("Calls", "4"), ("jump to a caller", "k\r"), ("top-down tree", "v"),
     ("move in the tree", DOWN), ("bottom-up tree", "v"), ("Flame", "5"),
     ("move in the flames", DOWN), ("move further", DOWN), ("focus", "f"), ("undo the focus", UNDO),
-    ("hide the kernel", "K"), ("fold recursion", "R"), ("Info", "9"), ("Threads", "1"),
+    ("hide the kernel", "K"), ("fold recursion", "R"), ("Info", "9"),
+    ("code maps", "6vvv"), ("Threads", "1"),
 ]
+# These wait for libbfd to read a binary's debug information, however long the recording is.
+FIRST_READINGS = [("the first source", "3/_PyEval_EvalFrameDefault\ra"),
+                  ("inlined functions", "qL")]
 
 
 def generate(folder: Path) -> None:
@@ -113,7 +117,7 @@ class Screen:
 def tour(recording: Path) -> tuple[list[tuple[float, float]], float]:
     screen = Screen(recording)
     try:
-        return [screen.press(keys) for _, keys in TOUR], screen.peak_mb()
+        return [screen.press(keys) for _, keys in TOUR + FIRST_READINGS], screen.peak_mb()
     finally:
         screen.close()
 
@@ -133,7 +137,11 @@ def measure_loading(goals: Goals, folder: Path) -> None:
 
 def measure_keys(goals: Goals, folder: Path) -> None:
     tours, peaks_mb = zip(*(tour(folder / "hour.dat") for _ in range(REPEATS)))
-    keys = [(what, *zip(*times)) for (what, _), times in zip(TOUR, zip(*tours))]
+    timed = [(what, *zip(*times)) for (what, _), times in zip(TOUR + FIRST_READINGS, zip(*tours))]
+    keys = timed[:len(TOUR)]
+    goals.heading("reading debug information, ms", "its CPU time")
+    for what, walls_ms, cpus_ms in timed[len(TOUR):]:
+        goals.beside(what, walls_ms, cpus_ms)
     goals.heading(f"keys at {COLUMNS}x{LINES}, ms", "its CPU time")
     for what, walls_ms, cpus_ms in keys:
         goals.beside(what, walls_ms, cpus_ms)

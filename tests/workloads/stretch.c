@@ -55,7 +55,9 @@ static void *checked(void *pointer)
 
 static uint32_t slot_of(uint32_t id)
 {
-    check(id < MAX_IDS || error_set(&err, "too many processes or mappings") == 0);
+    if (id >= MAX_IDS)
+        error_set(&err, "a file has too many processes or mappings");
+    check(id < MAX_IDS);
     return id;
 }
 
@@ -223,7 +225,10 @@ int main(int argc, char **argv)
     static struct buffer bytes;
     const uint32_t cpus = (uint32_t)argc - 2;
 
-    check((argc > 2 && cpus <= MAX_SOURCES) || error_set(&err, "give SAMPLES FILE..") == 0);
+    if (argc <= 2 || cpus == 0 || cpus > MAX_SOURCES) {
+        fprintf(stderr, "usage: stretch SAMPLES FILE.. >OUT, with at most %d files\n", MAX_SOURCES);
+        return EXIT_FAILURE;
+    }
     for (uint32_t i = 0; i < cpus; i++) {
         sources[i].id_base = i * MAX_IDS;
         read_source(&sources[i], argv[i + 2]);
