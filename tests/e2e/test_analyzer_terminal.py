@@ -127,7 +127,7 @@ class Leaving(AnalyzerCase):
 
 class RandomInput(AnalyzerCase):
     # Without the keys that quit, and those that lead to other folders or write files.
-    KEYS = [*"1234567890" * 2, *"vvvaa jjjknN[]<>,.mM+-=zZcgtdfpPKRLHwuUsIiECG{}*%?lr\\/e",
+    KEYS = [*"1234567890BX" * 2, *"vvvaa jjjknN[]<>,.mM+-=zZcgtdfpPKRLHwuUsIiECG{}*%?lr\\/e",
             *["Enter", "Down", "Escape"] * 6, "Up", "Left", "Right", "S-Left", "S-Right", "PPage",
             "NPage", "Home", "End", "Tab", "BTab", "BSpace", "C-l", "é"]
     ROUNDS = int(os.environ.get("PI_RANDOM_ROUNDS", "30"))
