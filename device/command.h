@@ -24,7 +24,9 @@ struct command {
     const char *flag_help;
     size_t fewest_words;
     size_t most_words;
-    bool takes_settings;    /* it reads the settings file, and every setting is an option */
+    bool takes_settings; /* it reads the settings file, and every setting is an option */
+    /* With `takes_settings`: the only ones that are options, ending with NULL. NULL for all. */
+    const char *const *only_settings;
     bool takes_config;      /* it has --config even without `takes_settings` */
     bool words_end_options; /* from the first word on, all belongs to the words */
     /* Returns the exit status. */

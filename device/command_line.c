@@ -81,6 +81,15 @@ static int refuse_option(const struct command *command, const char *word, struct
                      command->name, command->name[0] ? " " : "");
 }
 
+static bool takes_setting(const struct command *command, const struct setting *setting)
+{
+    const char *const *name = command->only_settings;
+
+    while (setting && name && *name && strcmp(*name, setting->name) != 0)
+        name++;
+    return setting && command->takes_settings && (!name || *name);
+}
+
 static int take_option(struct parser *parser, const char *word, struct error *err)
 {
     const struct command *command = parser->command;
@@ -92,7 +101,7 @@ static int take_option(struct parser *parser, const char *word, struct error *er
         return 0;
     }
     /* A script may pass one --config to every command, so all accept it. */
-    if (!is_config && !(option.setting && command->takes_settings))
+    if (!is_config && !takes_setting(command, option.setting))
         return refuse_option(command, word, err);
     if (needs_next_word(&option) && !*parser->next)
         return error_set(err, "%s needs a value; give it as %s %s", word, word,
@@ -252,9 +261,13 @@ static void print_settings(void)
 
 void command_line_print_options(const struct command *command)
 {
-    if (command->takes_settings)
+    if (command->takes_settings && !command->only_settings)
         print_settings();
     printf("\nGeneral:\n");
+    for (const char *const *name = command->only_settings; name && *name; name++) {
+        const struct setting *setting = settings_find(*name);
+        print_option(setting->name, setting->placeholder, setting->help, setting->initial);
+    }
     if (command->flag)
         print_option(command->flag, NULL, command->flag_help, "");
     if (command->takes_settings || command->takes_config)

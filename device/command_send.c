@@ -80,5 +80,6 @@ const struct command command_send = {
     .fewest_words = 1,
     .most_words = 1,
     .takes_settings = true,
+    .only_settings = (const char *const[]){ "port", "baud", NULL },
     .run = send_file,
 };

@@ -38,6 +38,7 @@ struct port {
     bool is_text;
     bool is_tcp;
     bool is_socket;
+    bool is_pipe;
     bool in_stream;
     struct port_line line; /* the next one's stream and offset */
 
@@ -53,7 +54,7 @@ struct port {
 struct port *port_open(const struct settings *settings, struct error *err)
 {
     struct port *port = calloc(1, sizeof *port);
-    struct stat status;
+    struct stat status = { 0 };
 
     if (!port) {
         error_no_memory(err);
@@ -70,6 +71,7 @@ struct port *port_open(const struct settings *settings, struct error *err)
     port->is_text = isatty(port->fd);
     port->is_tcp = tcp_address_is_meant(settings->port);
     port->is_socket = fstat(port->fd, &status) == 0 && S_ISSOCK(status.st_mode);
+    port->is_pipe = S_ISFIFO(status.st_mode);
     if (port_link_is_standard_output(settings->port)) {
         port->saved_stdout_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -153,12 +155,11 @@ static int explain(const struct port *port, int cause, struct error *err)
                      port_name(port), strerror(cause));
 }
 
-static int check_patience(struct port *port, uint64_t stalled_from_ns, struct error *err)
+static int check_patience(struct port *port, uint64_t progress_ns, struct error *err)
 {
     pthread_mutex_lock(&port->lock);
     const bool is_abandoned = port->is_abandoned;
-    const bool is_over =
-        port->is_impatient && clock_now_ns() - stalled_from_ns > PATIENCE_S * NS_PER_S;
+    const bool is_over = port->is_impatient && clock_now_ns() - progress_ns > PATIENCE_S * NS_PER_S;
     pthread_mutex_unlock(&port->lock);
 
     if (is_abandoned)
@@ -174,31 +175,42 @@ static int check_patience(struct port *port, uint64_t stalled_from_ns, struct er
                      port_name(port), PATIENCE_S);
 }
 
+/* What the kernel holds for the link, or 0 where it does not say. */
+static int queued_bytes(const struct port *port)
+{
+    int queued = 0;
+
+    return ioctl(port->fd, port->is_pipe ? FIONREAD : TIOCOUTQ, &queued) == 0 ? queued : 0;
+}
+
 /* A terminal is writable only when its queue is nearly empty. So a line goes in whole, and what the
- * shell writes waits behind one line at most. */
-static int wait_for_room(struct port *port, uint64_t stalled_from_ns, struct error *err)
+ * shell writes waits behind one line at most. A slow link can take long to make room, so any change
+ * of its queue counts as progress. */
+static int wait_for_room(struct port *port, uint64_t *progress_ns, struct error *err)
 {
     struct pollfd wait = { .fd = port->fd, .events = POLLOUT };
+    int queued_before = -1;
 
-    for (int timeout_ms = 0;; timeout_ms = WAIT_STEP_MS) {
-        const bool has_room = poll(&wait, 1, timeout_ms) > 0;
-        if (check_patience(port, has_room && timeout_ms > 0 ? clock_now_ns() : stalled_from_ns,
-                           err) < 0)
-            return -1;
-        if (has_room)
-            return 0;
+    while (poll(&wait, 1, queued_before < 0 ? 0 : WAIT_STEP_MS) <= 0) {
+        const int queued = queued_bytes(port);
+        if (queued < queued_before)
+            *progress_ns = clock_now_ns();
+        queued_before = queued;
         note_progress(port, 0, true);
+        if (check_patience(port, *progress_ns, err) < 0)
+            return -1;
     }
+    return 0;
 }
 
 static int send_all(struct port *port, const uint8_t *bytes, size_t size, struct error *err)
 {
     const uint8_t *at = bytes;
-    uint64_t stalled_from_ns = clock_now_ns();
+    uint64_t progress_ns = clock_now_ns();
     unsigned reopenings = 0;
 
     while (size > 0) {
-        if (wait_for_room(port, stalled_from_ns, err) < 0)
+        if (wait_for_room(port, &progress_ns, err) < 0)
             return -1;
         const ssize_t sent = port->is_socket ? send(port->fd, at, size, MSG_DONTWAIT | MSG_NOSIGNAL)
                                              : write(port->fd, at, size);
@@ -206,7 +218,7 @@ static int send_all(struct port *port, const uint8_t *bytes, size_t size, struct
         if (sent > 0) {
             at += sent;
             size -= (size_t)sent;
-            stalled_from_ns = clock_now_ns();
+            progress_ns = clock_now_ns();
         } else if (sent == 0 || cause == EAGAIN || cause == EINTR) {
             /* Another process is in the middle of a write to the terminal. */
             poll(NULL, 0, DRAIN_STEP_MS);
@@ -214,6 +226,8 @@ static int send_all(struct port *port, const uint8_t *bytes, size_t size, struct
                    !port_link_reopen(&port->fd)) {
             return explain(port, cause, err);
         }
+        if (check_patience(port, progress_ns, err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -267,20 +281,20 @@ static int write_bytes(void *context, const uint8_t *bytes, size_t size, struct 
 /* A write succeeds even towards a peer that has gone; only the queue tells that all arrived. */
 static int drain(struct port *port, struct error *err)
 {
-    uint64_t stalled_from_ns = clock_now_ns();
-    int queued_before = INT_MAX;
-    int queued = 0;
+    struct pollfd failure = { .fd = port->fd };
+    uint64_t progress_ns = clock_now_ns();
 
-    while (ioctl(port->fd, TIOCOUTQ, &queued) == 0 && queued > 0) {
-        struct pollfd failure = { .fd = port->fd };
+    for (int queued = queued_bytes(port); queued > 0;) {
+        const bool has_failed = poll(&failure, 1, DRAIN_STEP_MS) > 0;
+        const int queued_before = queued;
+
+        queued = queued_bytes(port);
         if (queued < queued_before)
-            stalled_from_ns = clock_now_ns();
-        queued_before = queued;
-        if (check_patience(port, stalled_from_ns, err) < 0)
+            progress_ns = clock_now_ns();
+        if (queued > 0 && has_failed)
+            return explain(port, EPIPE, err);
+        if (check_patience(port, progress_ns, err) < 0)
             return -1;
-        if (poll(&failure, 1, DRAIN_STEP_MS) > 0)
-            return ioctl(port->fd, TIOCOUTQ, &queued) == 0 && queued > 0 ? explain(port, EPIPE, err)
-                                                                         : 0;
     }
     return 0;
 }

@@ -108,6 +108,7 @@ class Links(PortCase):
                 self.assert_refused(done, port, phrase)
             self.assert_refused(self.piview("receive", taken, status=1), "another port")
         self.assert_refused(self.piprof("send", "notes", status=1), "not a recording")
+        self.assert_refused(self.piprof("send", "notes", "--calls", status=2), "no option --calls")
         for status, words, phrase in ((1, ["notes"], "no recording"), (1, ["."], "folder"),
                                       (1, ["absent"], "No such file"),
                                       (1, ["-", "--dir", "absent"], "--dir"),
