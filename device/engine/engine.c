@@ -172,6 +172,9 @@ static void note_command_s_end(struct engine *engine)
 {
     char reason[64] = "the command ended";
 
+    if (engine->must_stop)
+        return;
+    engine->status.command_status = (uint64_t)engine->child.exit_status;
     if (engine->child.exit_status != 0)
         text_append(reason, sizeof reason, " with status %d", engine->child.exit_status);
     ask_to_stop(engine, reason);

@@ -31,6 +31,7 @@ static const struct field {
     NUMBER(recorder_cpu_ns),
     NUMBER(sampled_cpu_ns),
     NUMBER(target_cpu_ns),
+    NUMBER(command_status),
     NUMBER(keep_ns),
     NUMBER(snapshot.count),
     NUMBER(snapshot.samples),

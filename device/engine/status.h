@@ -39,6 +39,7 @@ struct status {
     uint64_t recorder_cpu_ns;
     uint64_t sampled_cpu_ns; /* the time that the samples stand for, without idle time */
     uint64_t target_cpu_ns;  /* what the recorded processes used; 0 until the end, or unknown */
+    uint64_t command_status; /* of a command whose end ended the recording */
     char file[PATH_MAX];     /* absolute; "" until there is one */
     char port[256];          /* where the recording goes instead of a file, or "" */
     uint64_t keep_ns;        /* above 0 for a flight recorder */

@@ -47,7 +47,8 @@ static int fall_back(struct backend *backend, uint32_t interval_ms, const struct
     enum backend_refusal refusal = REFUSED_OTHER;
 
     if (target->scope == SCOPE_SYSTEM)
-        return error_set(err, "%s; without them, record one program with run, --pid or --process",
+        return error_set(err,
+                         "%s; without them, make one program the target: run, --pid or --process",
                          denial.message);
     if (open_with(backend, &ptrace_backend, interval_ms, target, request, &refusal, err) < 0)
         return error_prefix(err, "perf events are refused, and ptrace failed too");

@@ -29,7 +29,7 @@
 #define PRESET_TRACES(key, field, menu_label, start)                                               \
     {                                                                                              \
         .name = "preset-" key, .label = (menu_label), .placeholder = "LIST",                       \
-        .help = "The preset's traces", .initial = (start), .type = SETTING_TEXT,                   \
+        .help = "The traces that this preset turns on", .initial = (start), .type = SETTING_TEXT,  \
         .page = PAGE_ADVANCED, .offset = AT(field), .check = preset_check_traces                   \
     }
 

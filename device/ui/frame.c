@@ -98,6 +98,8 @@ static void draw_notice(const struct menu *menu, int row)
             notice = "No contact: i tells why";
         else if (session->status.failure[0])
             notice = "It ended early: i tells why";
+        else if (session->status.command_status != 0)
+            notice = "The command failed: press i";
         else if (session->status.notices[0])
             notice = "There are warnings: press i";
     }

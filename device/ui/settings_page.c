@@ -47,11 +47,20 @@ static void describe_value(const struct setting *setting, const char *text, stru
     if (!row->value[0])
         text_copy(row->value, sizeof row->value,
                   setting->offset == offsetof(struct settings, dir) ? "(current)" : "(none)");
+    else if (setting->offset == offsetof(struct settings, baud) && strcmp(row->value, "0") == 0)
+        text_copy(row->value, sizeof row->value, "(automatic)");
     if (is_off)
         row->value_style.colour = TERM_MUTED;
     else if (setting->type == SETTING_SWITCH)
         row->value_style = TERM_STYLE(.colour = TERM_GOOD, .bold = true);
 }
+
+static const char *const preset_purposes[] = {
+    [PRESET_NONE] = "Choose the traces below yourself, or take a preset",
+    [PRESET_SNAPSHOT] = "Shows where the time goes",
+    [PRESET_MEMORY] = "Shows who allocates, and what leaks",
+    [PRESET_COVERAGE] = "Shows what never runs in a program built with -finstrument-functions",
+};
 
 static void describe(const struct menu *menu, const struct page *page, size_t index,
                      struct row *row)
@@ -68,7 +77,9 @@ static void describe(const struct menu *menu, const struct page *page, size_t in
         return;
     }
     text_copy(row->label, sizeof row->label, setting->label);
-    text_format(row->hint, sizeof row->hint, "%s (--%s)", setting->help, setting->name);
+    const bool is_preset = setting->offset == offsetof(struct settings, preset);
+    text_format(row->hint, sizeof row->hint, "%s (--%s)",
+                is_preset ? preset_purposes[settings->preset] : setting->help, setting->name);
     if (preset_governs(setting) && preset_list(settings))
         text_append(row->hint, sizeof row->hint, ". A change is kept with the preset.");
     describe_value(setting, settings_get(settings, setting).text, row);

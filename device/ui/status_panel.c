@@ -43,9 +43,11 @@ static struct area draw_target(const struct settings *settings, struct area area
 
 static struct area draw_traces(const struct settings *settings, struct area area)
 {
-    const struct setting_text names = preset_describe_traces(settings);
+    struct setting_text names = preset_describe_traces(settings);
 
-    return draw_line(area, "Traces", names.text[0] ? names.text : "addresses only");
+    text_append(names.text, sizeof names.text, "%s%s", settings->count_list[0] ? " count" : "",
+                settings->log_list[0] ? " log" : "");
+    return draw_line(area, "Traces", names.text[0] ? text_trim(names.text) : "addresses only");
 }
 
 static struct area draw_output(const struct settings *settings, struct area area)

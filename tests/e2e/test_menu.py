@@ -149,6 +149,13 @@ class Settings(MenuCase):
         menu.expect("whole system")
         self.assertFalse(self.stored()["launch"].strip('"'))
 
+    def test_a_launched_command_that_fails_is_pointed_out(self):
+        menu = self.menu("--launch", "exit 3;")
+        menu.press("s")
+        menu.expect("Finished", "The command failed")
+        menu.press("i")
+        menu.expect("ended with status 3")
+
     def test_a_target_by_name_is_stored_and_the_whole_system_clears_it(self):
         menu = self.menu()
         menu.choose("Tracing options", "Target", "By name")
