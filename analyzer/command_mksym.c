@@ -12,7 +12,7 @@
 
 static const struct command_option options[] = {
     { "output", 'o', "FILE.symbol", "the file to write; - is standard output" },
-    { "unwind-dir", 0, "DIR", "also write unwind rule files there, for piprof --unwind-dir" },
+    { "unwind-dir", 0, "DIR", "also write unwind rules there, for piprof --unwind-dir" },
 };
 
 static int check_places(const char *path, const char *unwind_dir, struct error *err)

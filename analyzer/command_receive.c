@@ -230,7 +230,7 @@ static int run(const struct invocation *invocation)
 
 static const struct command_option options[] = {
     { "dir", 0, "DIR", "save in this folder, not the current one" },
-    { "prefix", 0, "TEXT", "start of the file names; # becomes the next number [PI_#_]" },
+    { "prefix", 0, "TEXT", "start of the file names; # is the next number [PI_#_]" },
     { "baud", 0, "N", "the speed of a serial device [115200]" },
     { "once", 0, NULL, "end after one recording" },
     { "live", 0, NULL, "show the stream in the analyzer as it arrives" },
@@ -243,9 +243,9 @@ const struct command command_receive = {
     .summary = "save the recordings that come over a debug port",
     .description =
         "Saves what 'piprof --port' and 'piprof send' send, each recording as a numbered\n"
-        "file. It reads a serial device, a saved terminal log or standard input, or listens\n"
-        "on a TCP port: on loopback, unless HOST is another address of this machine.\n"
-        "The symbol options and filters are for --live.",
+        "file. It reads a serial device, a saved terminal log or standard input, or\n"
+        "listens on a TCP port: on loopback, unless HOST is another address of this\n"
+        "machine. The symbol options and filters are for --live.",
     .least_operands = 1,
     .most_operands = 1,
     .options = options,

@@ -46,7 +46,7 @@ static const struct table_view views[] = {
       false, view_marks },
     { "heap", "allocations, bytes and peak, grouped --by keys", NO_HEAP, true, view_heap },
     { "heap-time", "each process's heap over time", NO_HEAP, false, view_heap_time },
-    { "heap-blocks", "the blocks that are live at the time --to, by size and stack", NO_HEAP, false,
+    { "heap-blocks", "the blocks that are live at --to, by size and stack", NO_HEAP, false,
       view_heap_blocks },
     { "leaks", "blocks that no pointer leads to, grouped --by keys", NO_HEAP, true, view_leaks },
     { "leak-stacks", "the same by stack", NO_HEAP, false, view_leak_stacks },

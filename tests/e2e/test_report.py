@@ -348,7 +348,7 @@ class Commands(SceneCase):
     def test_help_and_version(self):
         self.assertRegex(self.piview("--version").stdout, r"^piview \d+\.\d+\.\d+\n$")
         overview = self.piview("--help").stdout
-        for command in ["report", "info", "export", "diff", "dump"]:
+        for command in ["report", "info", "export", "diff", "dump", "receive", "mksym", "pack"]:
             self.assertIn(f"\n  {command} ", overview)
             text = self.piview(command, "--help").stdout
             self.assertIn(f"Usage: piview {command} ", text)
