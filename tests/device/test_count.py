@@ -1,4 +1,5 @@
-"""--count on the boards: it needs the kernel's tracing, which no test touches on the PC."""
+"""--count on the boards, as it needs the kernel's tracing, which no test touches on the PC; and
+coverage, which reads each processor's code."""
 from collections import Counter
 
 from harness import BoardCase
@@ -98,3 +99,12 @@ class Counting(BoardCase):
         self.assertIn("the counts are too low", done.stderr)
         lost = sum(row["count"] for row in self.report(self.fetch(), "--view", "losses"))
         self.assertEqual(sum(self.counts("getppid").values()) + lost, 14 * many + 1)
+
+    def test_coverage_tells_instrumented_functions_by_their_code(self):
+        for flags in [[], self.flags] if self.flags else [[]]:
+            name = "".join(["covered", *flags])
+            self.install("covered.c", "-finstrument-functions", *flags, name=name)
+            self.board.run(f"piprof run --coverage --prefix {name}_ -- {name}")
+            rows = self.report(self.fetch(f"{name}_STREAM.dat"), "--view", "coverage")
+            self.assertEqual({row["function"]: row["count"] for row in rows},
+                             {"inlined": 6, "often": 6, "sometimes": 0, "never": 0, "main": 1})
