@@ -105,6 +105,41 @@ static void count_entry(struct annotator *annotator, const struct selection *sel
         amount_add(&annotator->annotation->total, entry->amount);
 }
 
+static void add_empty_spot(struct annotator *annotator, uint32_t image, uint64_t offset)
+{
+    const uint32_t location = store_location(annotator->profile, image, offset, false);
+
+    if (location == ID_NONE)
+        return;
+    annotator->profile->locations.items[location].function = annotator->function;
+    spot_of(annotator, location);
+}
+
+/* A function without samples, such as one that never ran, is shown from its two ends. */
+static void add_ends(struct annotator *annotator)
+{
+    struct profile *profile = annotator->profile;
+    const struct function function = *profile_function(profile, annotator->function);
+
+    for (uint32_t image = 0; image < profile->images.count; image++) {
+        if (profile->images.items[image].binary != function.binary ||
+            profile->images.items[image].kind != RESOLVER_FILE)
+            continue;
+        const uint32_t number = names_resolver_number(profile, image);
+        const size_t count = resolver_function_count(profile->resolver, number);
+        for (size_t i = 0; i < count; i++) {
+            const struct resolver_function found =
+                resolver_function_at(profile->resolver, number, i);
+            if (found.address != function.address || found.size == 0 ||
+                names_function_at(profile, image, found.offset) != annotator->function)
+                continue;
+            add_empty_spot(annotator, image, found.offset);
+            add_empty_spot(annotator, image, found.offset + found.size - 1);
+            return;
+        }
+    }
+}
+
 static struct annotator count_spots(struct annotation *annotation, struct selection *selection,
                                     uint32_t function, bool by_line)
 {
@@ -115,8 +150,10 @@ static struct annotator count_spots(struct annotation *annotation, struct select
         if (selection->stacks.list.items[i].path != PATH_IDLE)
             count_entry(&annotator, selection, i);
     }
-    if (annotator.spots.count == 0)
+    if (annotator.spots.count == 0) {
         text_copy(annotation->note, sizeof annotation->note, "No selected sample is in its code");
+        add_ends(&annotator);
+    }
     return annotator;
 }
 

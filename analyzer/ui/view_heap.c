@@ -8,10 +8,13 @@
 static bool show_stacks(struct view *view, enum action action)
 {
     struct ui *ui = view->ui;
+    const struct view_ops *const shown[ACTION_COUNT] = {
+        [ACTION_ENTER] = &calls_view, [ACTION_MEASURE] = &flame_view, [ACTION_SOURCE] = &source_view
+    };
 
-    if ((action != ACTION_ENTER && action != ACTION_MEASURE) || *view->empty)
+    if (!shown[action] || *view->empty)
         return false;
-    ui_show(ui, ui_view(ui, action == ACTION_ENTER ? &calls_view : &flame_view));
+    ui_show(ui, ui_view(ui, shown[action]));
     ui->scope.base.measure = MEASURE_HEAP;
     ui_invalidate(ui);
     ui_say(ui, "The views now show allocated bytes; w goes back to CPU time, and B to the heap.");
@@ -74,6 +77,7 @@ static void describe_leaks(const struct view *view, char *out, size_t size)
 static const struct binding heap_bindings[] = {
     { ACTION_ENTER, { TERM_KEY_ENTER }, "Callers", "Show this function's callers, by bytes" },
     { ACTION_MEASURE, { 'w' }, "Flame", "Show the flame graph of allocated bytes" },
+    { ACTION_SOURCE, { 'a' }, "Source", "Show the lines that allocate" },
     { ACTION_CHARGE_FUNCTION, { 'p' }, "Charge", "Charge this function to its callers" },
     { 0 },
 };

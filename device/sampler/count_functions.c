@@ -2,12 +2,12 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -228,17 +228,33 @@ static void read_folder(struct search *search, const char *folder)
         closedir(entries);
 }
 
-/* A glob that fits nothing stands for itself. */
-static void visit_glob(struct search *search, const char *pattern,
+/* Visits the paths that fit a glob, of which the first `settled` bytes are plain. The C library's
+ * glob would bring its user database and resolver into a static program. */
+static void visit_glob(struct search *search, const char *glob, size_t settled,
                        void (*visit)(struct search *, const char *))
 {
-    glob_t found = { 0 };
+    const char *wildcard = strpbrk(glob + settled, "*?[");
+    char part[NAME_MAX + 1];
+    char path[PATH_MAX];
 
-    if (glob(pattern, GLOB_NOCHECK, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            visit(search, found.gl_pathv[i]);
+    if (!wildcard || access(glob, F_OK) == 0) {
+        visit(search, glob);
+        return;
     }
-    globfree(&found);
+    const char *slash = memrchr(glob, '/', (size_t)(wildcard - glob));
+    const int start = slash ? (int)(slash + 1 - glob) : 0;
+    const char *rest = strchrnul(wildcard, '/');
+    text_format(part, sizeof part, "%.*s", (int)(rest - glob) - start, glob + start);
+    text_format(path, sizeof path, "%.*s.", start, glob);
+
+    DIR *entries = opendir(path);
+    for (const struct dirent *entry; entries && !is_done(search) && (entry = readdir(entries));) {
+        if (fnmatch(part, entry->d_name, FNM_PERIOD) == 0 &&
+            text_format(path, sizeof path, "%.*s%s%s", start, glob, entry->d_name, rest))
+            visit_glob(search, path, strlen(path) - strlen(rest), visit);
+    }
+    if (entries)
+        closedir(entries);
 }
 
 static void read_folders(struct search *search, const char *list)
@@ -248,7 +264,7 @@ static void read_folders(struct search *search, const char *list)
     while (list && *list) {
         const size_t length = strcspn(list, ":");
         if (length > 0 && text_format(folder, sizeof folder, "%.*s", (int)length, list))
-            visit_glob(search, folder, read_folder);
+            visit_glob(search, folder, 0, read_folder);
         list += length + (list[length] == ':');
     }
 }
@@ -304,7 +320,7 @@ static void read_all(struct search *search)
     if (target->scope != SCOPE_COMMAND)
         read_running(search);
     if (strchr(search->pattern.binary, '/')) {
-        visit_glob(search, search->pattern.binary, read_path);
+        visit_glob(search, search->pattern.binary, 0, read_path);
         return;
     }
     if (target->program)

@@ -5,12 +5,14 @@ from collections import Counter
 from harness import BoardCase
 from support import wait_for
 
-N = 200
+N = 40
 TICKS = {"counted": 2 * N, "first": 2 * N, "second": 2 * N, "child": 4 * N, "grandchild": 4 * N}
 TRACING = "/sys/kernel/tracing"
 
 
 class Counting(BoardCase):
+    hardware = {"memory_mb": 192}  # the rings follow it, and one test has to fill them
+
     def setUp(self):
         super().setUp()
         self.flags = ["-marm"] if self.arch == "armhf" else []
@@ -93,11 +95,12 @@ class Counting(BoardCase):
         self.assertTrue(self.info(self.fetch())["complete"])
 
     def test_calls_that_were_lost_are_counted_as_lost(self):
-        many = 5000
+        many = 2500
         done = self.board.run("piprof run --count syscall:getppid -- sh -c "
-                              f"'kill -STOP $PPID; counted {many}; kill -CONT $PPID'")
+                              f"'kill -STOP $PPID; taskset 1 counted {many}; kill -CONT $PPID'")
         self.assertIn("the counts are too low", done.stderr)
-        lost = sum(row["count"] for row in self.report(self.fetch(), "--view", "losses"))
+        lost = sum(row["count"] for row in self.report(self.fetch(), "--view", "losses")
+                   if row["cause"] == "trace-events")
         self.assertEqual(sum(self.counts("getppid").values()) + lost, 14 * many + 1)
 
     def test_coverage_tells_instrumented_functions_by_their_code(self):

@@ -234,7 +234,9 @@ class CountPatterns(SceneCase):
                                 ("syscall:raed", "no such system call"),
                                 ("libnowhere*:f", "no program or library of that name"),
                                 ("counted:untick", "no such function"),
-                                (f"{program}:untick", "no such function")]:
+                                (f"{program}:untick", "no such function"),
+                                (f"{program.parents[1]}/work*/c[o]unte?:untick", "no such function"),
+                                (f"{program.parents[1]}/no*/counted:f", "no program or library")]:
             with self.subTest(pattern):
                 self.assert_refused(self.piprof("run", "--count", pattern, "--", program,
                                                 status=None), phrase)
