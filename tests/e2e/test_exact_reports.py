@@ -1,5 +1,6 @@
 """The reports of the heap, leaks, exact calls and counts, on recordings with known figures."""
 import json
+import shutil
 
 from exact_scenes import COUNTS, EXACT, HEAP
 from scenes import APP, CALLS, SceneCase
@@ -228,15 +229,16 @@ class CountPatterns(SceneCase):
     """Each is refused before the kernel's tracing is touched, which only the boards' tests do."""
 
     def test_a_pattern_that_can_count_nothing_fails_the_start(self):
-        program = workload("counted.c")
+        (self.home / "programs").mkdir()
+        program = shutil.copy(workload("counted.c"), self.home / "programs")
         for pattern, phrase in [("malloc", "give BINARY:FUNCTION or syscall:NAME"),
                                 ("Decoder::run", "give BINARY:FUNCTION or syscall:NAME"),
                                 ("syscall:raed", "no such system call"),
                                 ("libnowhere*:f", "no program or library of that name"),
                                 ("counted:untick", "no such function"),
                                 (f"{program}:untick", "no such function"),
-                                (f"{program.parents[1]}/work*/c[o]unte?:untick", "no such function"),
-                                (f"{program.parents[1]}/no*/counted:f", "no program or library")]:
+                                (f"{self.home}/pro*/c[o]unte?:untick", "no such function"),
+                                (f"{self.home}/no*/counted:f", "no program or library")]:
             with self.subTest(pattern):
                 self.assert_refused(self.piprof("run", "--count", pattern, "--", program,
                                                 status=None), phrase)
