@@ -17,6 +17,7 @@ class Counting(BoardCase):
         super().setUp()
         self.flags = ["-marm"] if self.arch == "armhf" else []
         self.install("counted.c", *self.flags)
+        self.board.run("piprof set interval 100")  # samples are dear on an emulated board
 
     def counts(self, function, file="PI_1_STREAM.dat", key="thread"):
         totals = Counter()
