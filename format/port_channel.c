@@ -88,6 +88,8 @@ static int begin_recording(struct port_channel *channel, struct error *err)
 {
     const struct port_sink *sink = channel->sink;
 
+    /* The sink may have refused the recording before this one. */
+    reader_close(channel->checker);
     channel->checker = reader_open((struct record_sink){ count_record, channel });
     channel->out.size = 0;
     frame_put_preamble(&channel->out);
