@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define IDLE_AFTER_NS (200 * NS_PER_MS)
 #define LONGEST_FORCED_GAP_NS (250 * NS_PER_MS)
 /* 2^32 divided by the golden ratio: its multiples spread evenly, however few there are. */
 #define PHASE_STEP UINT32_C(0x9e3779b9)
@@ -86,11 +85,10 @@ static void plan_look(const struct ptrace_sampling *sampling, struct traced_thre
     /* A young thread is seen often, or one shorter than the interval would never be. */
     uint64_t gap_ns = MIN_OF(sampling->request->period_ns, (now_ns - thread->born_ns) / 2);
 
-    if (now_ns - thread->active_ns > IDLE_AFTER_NS) {
-        const uint64_t round_ns =
-            sampling->table.threads.entries.count / IDLE_LOOKS_PER_STEP * step;
-        gap_ns = MAX_OF(gap_ns, MIN_OF(round_ns, LONGEST_FORCED_GAP_NS));
-    }
+    /* Among many threads, one is seen the less often the longer it has slept. */
+    const uint64_t round_ns = sampling->table.threads.entries.count / IDLE_LOOKS_PER_STEP * step;
+    const uint64_t idle_gap_ns = MIN_OF((now_ns - thread->active_ns) / 4, LONGEST_FORCED_GAP_NS);
+    gap_ns = MAX_OF(gap_ns, MIN_OF(round_ns, idle_gap_ns));
     gap_ns = MAX_OF(gap_ns, affordable_gap_ns(sampling));
     /* A call that starts over at every stop, as a long fork can, must get the time to finish. */
     gap_ns = MAX_OF(gap_ns, step << MIN_OF(thread->restarts / 2, MOST_DOUBLINGS));

@@ -16,7 +16,8 @@ class OrdinaryUser(BoardCase):
 
     def test_a_50_30_20_workload_reads_within_5_points(self):
         self.install("spin.c")
-        self.record("spin 150")
+        # An emulated board affords only a few stops a round.
+        self.record("spin 500")
         rows = self.report(self.fetch("x_STREAM.dat"))
         for percent in (50, 30, 20):
             self.assertAlmostEqual(share(rows, function=f"spin{percent}"), percent, delta=5)
