@@ -9,6 +9,8 @@ from stack_checks import assert_all_modes, folded
 from support import PIPROF, Case, share, wait_for, workload
 from test_sampling import burner, lives, plug_in
 
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+
 
 def status_of(pid, key):
     return re.search(rf"^{key}:\s+(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
@@ -28,6 +30,8 @@ class WithoutPerf(Case):
         return self.command(*self.recorder(), *words, **options)
 
     def attach(self, pid, *options):
+        if os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()) > 0:
+            self.skipTest("kernel.yama.ptrace_scope keeps users from attaching")
         recorder = self.spawn(*self.recorder(), "start", "--foreground", "--pid", pid, *options,
                               stderr=subprocess.PIPE, text=True)
         wait_for(lambda: "recording pid" in recorder.stderr.readline() or recorder.poll(), "start")
