@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/model/diff.h"
+#include "analyzer/model/view_exact_parts.h"
 #include "analyzer/table_options.h"
 #include "base/message.h"
 
@@ -82,6 +83,12 @@ static int compare(const struct invocation *invocation, const struct table_optio
     }
     if (status == STATUS_DONE && allowed_points)
         status = judge(&table, *allowed_points);
+    fflush(stdout);
+    for (size_t i = 0; status == STATUS_DONE && i < COUNT_OF(requests); i++) {
+        if (view_leaks_caveat(table_view_find(shape->view), requests[i].profile, err.message,
+                              sizeof err.message))
+            message_warn("%s: %s", profile_recording(requests[i].profile, 0)->path, err.message);
+    }
     table_deinit(&table);
     invocation_finish(before);
     invocation_finish(after);

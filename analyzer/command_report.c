@@ -1,4 +1,5 @@
 /* piview report: any view as text, CSV or JSON. */
+#include "analyzer/model/view_exact_parts.h"
 #include "analyzer/table_options.h"
 #include "base/clock.h"
 #include "base/message.h"
@@ -75,6 +76,9 @@ static int run(const struct invocation *invocation)
         fflush(stdout);
         message_print("%s", err.message);
     }
+    fflush(stdout);
+    if (view_leaks_caveat(view, profile, err.message, sizeof err.message))
+        message_warn("%s", err.message);
     invocation_finish(profile);
     return status;
 }

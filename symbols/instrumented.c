@@ -179,7 +179,7 @@ instrumented_visit(struct resolver *resolver, uint32_t number, bool has_run,
         const bool is_settled = !has_run || visit_by_code(&finder, &file.image);
         elf_file_deinit(&file);
         if (is_settled)
-            return INSTRUMENTED_BY_CODE;
+            return has_run ? INSTRUMENTED_BY_CODE : INSTRUMENTED_NONE;
     }
     if (!has_run || binary->naming.quality != RESOLVER_ALL_NAMES)
         return INSTRUMENTED_NOT_KNOWN;

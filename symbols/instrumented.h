@@ -6,7 +6,8 @@
 
 /* How the functions were told from the others. */
 enum instrumented_basis {
-    INSTRUMENTED_BY_CODE,  /* each calls the compiler's hook; there may be none */
+    INSTRUMENTED_BY_CODE,  /* each calls the compiler's hook */
+    INSTRUMENTED_NONE,     /* the binary does not use the hook */
     INSTRUMENTED_BY_NAME,  /* all that have a name are taken, but for the C runtime's */
     INSTRUMENTED_NOT_KNOWN /* there is no list of the binary's functions */
 };

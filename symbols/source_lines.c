@@ -1,16 +1,24 @@
 #include "symbols/source_lines.h"
 
+#include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/binutils.h"
 
 struct source_lines {
     bfd *file;
     asymbol **symbols; /* empty but for a kernel module, whose DWARF has yet to be relocated */
+    int fd;
+    Dwarf *dwarf; /* for a second opinion on files; may be NULL */
+    char path[PATH_MAX];
 };
 
 /* libbfd would print its complaints about a broken file over the screen. */
@@ -94,11 +102,14 @@ struct source_lines *source_lines_open(const char *path)
     if (!source)
         return NULL;
     start_libbfd();
+    source->fd = file_open_regular(path);
     source->file = bfd_openr(path, NULL);
     if (source->file) {
         source->file->flags |= BFD_DECOMPRESS;
-        if (recognise_quietly(source->file) && read_symbols(source))
+        if (recognise_quietly(source->file) && read_symbols(source)) {
+            source->dwarf = is_module(source) ? NULL : dwarf_begin(source->fd, DWARF_C_READ);
             return source;
+        }
     }
     source_lines_close(source);
     return NULL;
@@ -110,6 +121,8 @@ void source_lines_close(struct source_lines *source)
         return;
     if (source->file)
         bfd_close(source->file);
+    dwarf_end(source->dwarf);
+    file_close(&source->fd);
     free((void *)source->symbols);
     free(source);
 }
@@ -123,6 +136,30 @@ static asection *section_at(const struct source_lines *source, uint64_t address)
             return section;
     }
     return NULL;
+}
+
+/* In DWARF 5, libbfd 2.40 starts each run of lines in the unit's own file, where the standard says
+ * file 1. So a header's function can get the right line of the wrong file. */
+static const char *checked_file(struct source_lines *source, uint64_t address, const char *file,
+                                unsigned line)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+    int number = 0;
+
+    Dwarf_Line *row = source->dwarf && dwarf_addrdie(source->dwarf, address, &unit)
+                          ? dwarf_getsrc_die(&unit, address)
+                          : NULL;
+    const char *stated = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    if (!stated || dwarf_lineno(row, &number) != 0 || (unsigned)number != line ||
+        strcmp(text_file_name(stated), text_file_name(file)) == 0)
+        return file;
+
+    const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+    if (stated[0] == '/' || !folder || text_starts_with(stated, folder))
+        return stated;
+    text_format(source->path, sizeof source->path, "%s/%s", folder, stated);
+    return source->path;
 }
 
 size_t source_lines_find(struct source_lines *source, uint64_t address,
@@ -140,6 +177,7 @@ size_t source_lines_find(struct source_lines *source, uint64_t address,
                                &function, &line) ||
         !file || line == 0)
         return 0;
+    file = checked_file(source, address, file, line);
     do {
         lines[count++] = (struct resolver_line){ .function = function ? function : "",
                                                  .file = file ? file : "",

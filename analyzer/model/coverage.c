@@ -12,7 +12,7 @@ struct coverer {
     struct profile *profile;
     struct matcher matcher;
     struct hash_map row_numbers; /* by function */
-    struct id_set processes, run_images, mapped_binaries;
+    struct id_set processes, run_images, mapped_binaries, plain_binaries;
     uint32_t image; /* whose functions are being visited */
     bool failed;
 };
@@ -108,6 +108,8 @@ static void take_image(struct coverer *coverer, uint32_t number)
         coverer->failed |= !id_set_put(&coverer->coverage->guessed, image->binary, true);
     else if (basis == INSTRUMENTED_NOT_KNOWN && has_run)
         coverer->failed |= !id_set_put(&coverer->coverage->partial, image->binary, true);
+    else if (basis == INSTRUMENTED_NONE)
+        coverer->failed |= !id_set_put(&coverer->plain_binaries, image->binary, true);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -123,12 +125,16 @@ static int compare_rows(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->name, b->name);
 }
 
-static void merge_copies(struct coverage *coverage)
+/* A library's inline function reports itself when it is inlined into instrumented code, but that
+ * says nothing of how much of the library ran. */
+static void tidy_rows(struct coverage *coverage, const struct id_set *plain_binaries)
 {
     struct covered *rows = coverage->rows.items;
     size_t kept = 0;
 
     for (size_t i = 0; i < coverage->rows.count; i++) {
+        if (id_set_has(plain_binaries, rows[i].binary))
+            continue;
         if (kept > 0 && rows[i].line != 0 && compare_rows(&rows[kept - 1], &rows[i]) == 0) {
             rows[kept - 1].count += rows[i].count;
             rows[kept - 1].ran |= rows[i].ran;
@@ -153,12 +159,13 @@ bool coverage_init(struct coverage *coverage, struct profile *profile, const str
     if (coverer.failed)
         coverage->rows.count = 0;
     ARRAY_SORT(&coverage->rows, compare_rows);
-    merge_copies(coverage);
+    tidy_rows(coverage, &coverer.plain_binaries);
 
     matcher_deinit(&coverer.matcher);
     hash_map_deinit(&coverer.row_numbers);
     id_set_deinit(&coverer.processes);
     id_set_deinit(&coverer.run_images);
+    id_set_deinit(&coverer.plain_binaries);
     id_set_deinit(&coverer.mapped_binaries);
     return !coverer.failed && !profile->failed;
 }

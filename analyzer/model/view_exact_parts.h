@@ -46,12 +46,12 @@ bool view_counts_were_made(const struct profile *profile);
 bool view_heap_explains(const struct table_view *view, const struct profile *profile);
 void view_heap_explain(const struct table_view *view, const struct profile *profile, char *out,
                        size_t size);
-/* Tells of bad frees, uncounted allocations and processes that were not searched for leaks. */
+/* Tells of bad frees and of allocations that were not counted. */
 void view_heap_warnings(const struct profile *profile,
                         void (*warn)(void *context, const char *text), void *context);
-/* The last of those alone. */
-void view_heap_warn_unsearched(const struct profile *profile,
-                               void (*warn)(void *context, const char *text), void *context);
+/* True, with the words, when a view of leaks lacks processes that were not searched. */
+bool view_leaks_caveat(const struct table_view *view, const struct profile *profile, char *out,
+                       size_t size);
 /* The processes that were searched for leaks. */
 size_t view_heap_scan_count(const struct profile *profile);
 

@@ -233,21 +233,20 @@ void view_heap_explain(const struct table_view *view, const struct profile *prof
         explain_leaks(profile, out, size);
 }
 
-void view_heap_warn_unsearched(const struct profile *profile,
-                               void (*warn)(void *context, const char *text), void *context)
+bool view_leaks_caveat(const struct table_view *view, const struct profile *profile, char *out,
+                       size_t size)
 {
     const struct process_heap *unsearched = first_unsearched(profile);
-    char line[1024];
 
-    if (!unsearched || profile_recording(profile, unsearched->recording)->open)
-        return;
+    if (!unsearched || (view->fill != view_leaks && view->fill != view_leak_stacks))
+        return false;
     const size_t more = profile->exact.heaps.count - view_heap_scan_count(profile) - 1;
     const struct process *process = profile_process(profile, unsearched->process);
-    text_format(line, sizeof line, "%s (%u) was not searched for leaks: %s", process->name,
+    text_format(out, size, "%s (%u) was not searched for leaks: %s", process->name,
                 (unsigned)process->pid, unsearched->scan.reason);
     if (more > 0)
-        text_append(line, sizeof line, "; see --view leak-scans for %zu more", more);
-    warn(context, line);
+        text_append(out, size, "; the leak-scans view has %zu more", more);
+    return true;
 }
 
 void view_heap_warnings(const struct profile *profile,
@@ -270,5 +269,4 @@ void view_heap_warnings(const struct profile *profile,
                     store->bad_frees.count, store->bad_frees.count == 1 ? "" : "s");
         warn(context, line);
     }
-    view_heap_warn_unsearched(profile, warn, context);
 }

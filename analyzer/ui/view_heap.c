@@ -57,21 +57,11 @@ static void describe_blocks(const struct view *view, char *out, size_t size)
         text_copy(out, size, "Live at each process's end. Select a time to see those at its end.");
 }
 
-static void keep_last(void *context, const char *text)
-{
-    struct error *kept = context;
-
-    text_copy(kept->message, sizeof kept->message, text);
-}
-
 static void describe_leaks(const struct view *view, char *out, size_t size)
 {
-    struct error warning = {
-        "No pointer leads to these blocks; to an indirect one, only from another."
-    };
-
-    view_heap_warn_unsearched(view->ui->profile, keep_last, &warning);
-    text_copy(out, size, warning.message);
+    if (!view_leaks_caveat(table_view_find("leaks"), view->ui->profile, out, size))
+        text_copy(out, size,
+                  "No pointer leads to these blocks; to an indirect one, only from another.");
 }
 
 static const struct binding heap_bindings[] = {

@@ -66,6 +66,18 @@ class Coverage(Case):
         (page,) = (self.dir / "html").rglob("covered.c.func.html")
         self.assertRegex(re.sub(r"<[^>]*>|\s", "", page.read_text()), "never0.*often6")
 
+    def test_cpp_functions_have_their_own_files_and_the_runtime_is_left_out(self):
+        file = self.record(workload("covered.cpp", FLAG, name="covered-cpp", compiler="c++"),
+                           options=["--coverage"])
+        rows = self.report(file, "--view", "coverage")
+        self.assertEqual({row["binary"] for row in rows}, {"covered-cpp"})
+        self.assertEqual({row["function"]: row["count"] for row in rows
+                          if row["file"].endswith("covered.cpp")},
+                         {"main": 1, "int twice<int>(int)": 1, "double twice<double>(double)": 0})
+        exported = self.piview("export", file, "--format", "lcov")
+        self.assertIn("FNDA:0,double twice<double>(double)\n", exported.stdout)
+        self.assertEqual(exported.stderr, "")
+
     def test_without_the_binary_no_percentage_is_claimed(self):
         program = shutil.copy(workload("covered.c", FLAG, name="covered-alone"), self.dir / "app")
         file = self.record(program, options=["--coverage"])

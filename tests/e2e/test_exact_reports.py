@@ -93,6 +93,12 @@ class HeapReports(SceneCase):
                 self.assertIn(phrase, told(script))
                 self.assertNotIn("no leaks", told(script))
 
+    def test_an_unsearched_process_is_told_of_only_where_leaks_are_shown(self):
+        file = self.scene(HEAP)
+        self.assertNotIn("searched", self.piview("report", file, "--view", "heap").stderr)
+        self.assertIn("scene.dat: tool (20) was not searched",
+                      self.piview("diff", file, file, "--view", "leaks").stderr)
+
     def test_bad_frees_have_their_stacks(self):
         file = self.scene(HEAP)
         self.assertEqual(
