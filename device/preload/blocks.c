@@ -16,6 +16,9 @@ struct freed_blocks {
 
 static struct block_table *table;
 static struct freed_blocks *freed;
+/* For those without the lock, under whom the table may be unmapped. */
+static uintptr_t hinted_slots;
+static size_t hinted_mask;
 
 static size_t home_of(const struct block_table *in, uint64_t address)
 {
@@ -30,6 +33,16 @@ static struct block *slot_of(struct block_table *in, uint64_t address)
     while (in->slots[i].address != 0 && in->slots[i].address != address)
         i = (i + 1) & (size_t)(in->capacity - 1);
     return &in->slots[i];
+}
+
+void blocks_expect(uintptr_t address)
+{
+    const size_t i =
+        (size_t)table_hash(0, address) & __atomic_load_n(&hinted_mask, __ATOMIC_RELAXED);
+    const uintptr_t slots = __atomic_load_n(&hinted_slots, __ATOMIC_RELAXED);
+
+    __builtin_prefetch((const void *)(slots + i * sizeof(struct block)), 1);
+    __builtin_prefetch((const void *)(slots + (i + 2) * sizeof(struct block)), 1);
 }
 
 void blocks_publish(void)
@@ -53,6 +66,8 @@ static bool grow(void)
         }
     }
     __atomic_store_n(&table, larger, __ATOMIC_RELEASE);
+    __atomic_store_n(&hinted_slots, (uintptr_t)larger->slots, __ATOMIC_RELAXED);
+    __atomic_store_n(&hinted_mask, capacity - 1, __ATOMIC_RELAXED);
     blocks_publish();
     if (old)
         store_unmap(old);

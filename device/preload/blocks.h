@@ -10,6 +10,8 @@
 
 #include "device/preload/shared.h"
 
+/* Starts to fetch the address's slot into the cache. It needs no lock. */
+void blocks_expect(uintptr_t address);
 /* Gives in `displaced` the block that had this address, or zeroes. False when memory runs out. */
 bool blocks_put(struct block block, struct block *displaced);
 /* Removes a block. False when there is none at this address. */

@@ -20,13 +20,14 @@ static void mark_hook(struct lane *lane, uintptr_t sp)
 }
 
 /* Gives the time so far to the innermost call, and goes on at another depth. */
-static inline void change_depth(struct lane *lane, size_t depth, uint64_t now_ns)
+static inline void change_depth(struct lane *lane, size_t depth, uint64_t now)
 {
     struct shared_lane *shared = lane->shared;
 
-    if (lane->depth > 0)
-        lane->calls[lane->depth - 1].node->totals->shallow_ns += now_ns - shared->since_ns;
-    shared->since_ns = now_ns;
+    /* The counter is read out of order, and on whichever CPU. */
+    if (lane->depth > 0 && now > shared->since)
+        lane->calls[lane->depth - 1].node->totals->shallow_ticks += now - shared->since;
+    shared->since = now;
     shared->call = depth > 0 ? lane->calls[depth - 1].node->number : 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     lane->depth = depth;
@@ -35,7 +36,7 @@ static inline void change_depth(struct lane *lane, size_t depth, uint64_t now_ns
 static void abandon(struct lane *lane)
 {
     for (; lane; lane = lane->inner) {
-        change_depth(lane, 0, session_now_ns());
+        change_depth(lane, 0, session_ticks());
         mark_hook(lane, 0);
     }
 }
@@ -144,13 +145,13 @@ static __attribute__((noinline)) const struct call_node *learn_call(struct lane 
                                                                     const struct call *call)
 {
     struct session_hold hold;
-    const uint64_t now_ns = session_now_ns();
+    const uint64_t now = session_ticks();
 
     session_lock(&hold);
-    change_depth(lane, live_depth(lane, call), now_ns);
+    change_depth(lane, live_depth(lane, call), now);
     const struct call_node *node =
         lane_reserve(lane) ? lane_find_node(lane, call->function, call->site) : NULL;
-    lane->shared->since_ns = session_now_ns();
+    lane->shared->since = session_ticks();
     session_unlock(&hold);
     return node;
 }
@@ -168,7 +169,7 @@ static inline void time_call(struct lane *lane, struct call call)
     }
     call.node->totals->count++;
     lane->calls[lane->depth] = call;
-    change_depth(lane, lane->depth + 1, session_now_ns());
+    change_depth(lane, lane->depth + 1, session_ticks());
 }
 
 static __attribute__((noinline)) const struct call_node *learn_function(struct lane *lane,
@@ -228,7 +229,7 @@ EXPORTED void __cyg_profile_func_exit(void *function, void *site)
     while (depth > 0 && lane->calls[depth - 1].function != (uintptr_t)function)
         depth--;
     if (depth > 0)
-        change_depth(lane, depth - 1, session_now_ns());
+        change_depth(lane, depth - 1, session_ticks());
     mark_hook(lane, 0);
 }
 

@@ -6,7 +6,9 @@
 #include "device/preload/sites.h"
 
 enum {
-    MOST_CLEARED_BYTES = 16 << 10 /* further on, the block's pages may be untouched */
+    MOST_CLEARED_BYTES = 16 << 10, /* further on, the block's pages may be untouched */
+    MOST_FETCHED_BYTES = 768,
+    CACHE_LINE_BYTES = 64,
 };
 
 /* All blocks so far lie between these. */
@@ -161,6 +163,10 @@ void heap_note_allocation(const struct walker *walker, uintptr_t address, size_t
 {
     const uint64_t facts = (uint64_t)size << BLOCK_LABEL_BITS;
 
+    /* Most of the cost is waiting for memory, which can be on its way during the walk. */
+    blocks_expect(address);
+    for (size_t i = 0; i < size && i < MOST_FETCHED_BYTES; i += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)address + i);
     set_counting(true);
     const struct site *site = sites_find(walker, caller, size);
     lock_heap();
@@ -228,6 +234,9 @@ void heap_note_free(uintptr_t address, uintptr_t caller)
 {
     struct block block;
 
+    /* The allocator's header is next to be read, and can come along with our slot. */
+    __builtin_prefetch((const void *)(address - sizeof(size_t)), 1);
+    blocks_expect(address);
     set_counting(true);
     lock_heap();
     const bool is_known = blocks_take(address, &block);

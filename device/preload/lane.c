@@ -82,7 +82,7 @@ static void go_on_with(struct lane *lane, const struct lane *inherited)
             break;
         lane->calls[lane->depth++] = call;
     }
-    lane->shared->since_ns = session_now_ns();
+    lane->shared->since = session_ticks();
     lane->shared->call = lane->depth > 0 ? lane->calls[lane->depth - 1].node->number : 0;
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stddef.h>
 
+#include "device/preload/counter.h"
 #include "device/preload/link.h"
 #include "device/preload/lock.h"
 #include "device/preload/shared.h"
@@ -89,5 +90,10 @@ bool session_is_on_signal_stack(uintptr_t *low, uintptr_t *high);
 bool session_hook_was_left(uintptr_t hook_sp, uintptr_t sp);
 
 uint64_t session_now_ns(void);
+
+static inline uint64_t session_ticks(void)
+{
+    return session.header->has_counter ? counter_read() : session_now_ns();
+}
 
 #endif

@@ -51,6 +51,8 @@ struct shared_header {
     uint32_t troubles; /* enum shared_trouble */
     uint32_t missed_blocks;
     uint32_t missed_calls;
+    uint32_t has_counter; /* ticks are those of counter.h, and else monotonic nanoseconds */
+    uint32_t unused;
 
     uint32_t changing;   /* threads that are moving a block or changing the table */
     uint32_t first_site; /* the label of site 1; blocks with lower ones came through a fork */
@@ -134,16 +136,16 @@ struct shared_bad_free {
     uint32_t unused;
 };
 
-/* A stack of instrumented calls. Its innermost has yet to be given the time from `since_ns` on. */
+/* A stack of instrumented calls. Its innermost has yet to be given the time from `since` on. */
 struct shared_lane {
     uint32_t kind;
-    uint32_t call; /* or 0 */
-    uint64_t since_ns;
+    uint32_t call;  /* or 0 */
+    uint64_t since; /* in ticks */
 };
 
 struct shared_call_totals {
     uint64_t count;
-    uint64_t shallow_ns;
+    uint64_t shallow_ticks;
     uint64_t shallow_bytes; /* in two's complement */
 };
 

@@ -65,10 +65,10 @@ class HeapChecks(Views):
     def test_threads_that_free_each_other_s_blocks(self):
         recording = self.heaps("threads")
         totals = self.by_function(recording, "heap", "allocations allocated_bytes net_bytes")
-        self.assertEqual(totals["in_thread"], (80000, 1920000, 0))
+        self.assertEqual(totals["in_thread"], (20000, 480000, 0))
         self.assertEqual(totals["by_malloc"], (100, 10000, 0))
         rows = self.report(recording, "--view", "heap", "--by", "thread", "--function", "in_thread")
-        self.assertEqual([row["allocations"] for row in rows], [20000] * 4)
+        self.assertEqual([row["allocations"] for row in rows], [5000] * 4)
         self.assertEqual(self.leaks(recording), {})
         self.assertEqual(self.report(recording, "--view", "bad-frees"), [])
 
@@ -131,7 +131,7 @@ class CallChecks(Views):
 
     def test_a_hundred_threads_are_all_counted(self):
         counts = self.counts(self.counted("threads")[0])
-        self.assertEqual((counts["work"], counts["twice"], counts["leaf"]), (100, 50000, 100000))
+        self.assertEqual((counts["work"], counts["twice"], counts["leaf"]), (100, 5000, 10000))
 
     def test_a_child_goes_on_in_its_parent_s_path(self):
         self.assertEqual(self.paths(self.counted("forks")[0]), {

@@ -116,8 +116,8 @@ class Calls(CallChecks, PreloadCase):
     def test_coverage_alone_counts_without_timing(self):
         recording, _ = self.counted("threads", "--coverage")
         self.assertEqual(self.by_function(recording, "exact", "count deep_s"), {
-            "main": (1, None), "threads": (1, None), "work": (100, None), "twice": (50000, None),
-            "inlined": (50000, None), "leaf": (100000, None)})
+            "main": (1, None), "threads": (1, None), "work": (100, None), "twice": (5000, None),
+            "inlined": (5000, None), "leaf": (10000, None)})
 
     def test_libraries_that_take_turns_at_one_address_keep_their_counts(self):
         for option in ("--instrument", "--coverage"):

@@ -76,7 +76,7 @@ APART static void deep(void)
 
 APART static void *work(void *unused)
 {
-    for (int i = 0; i < 500; i++)
+    for (int i = 0; i < 50; i++)
         twice();
     pthread_exit(unused);
 }

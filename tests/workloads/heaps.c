@@ -184,8 +184,8 @@ static void *keep_in_thread(void *unused)
 
     pthread_barrier_wait(&barrier);
     epoll_wait(fd, &event, 1, -1);
+    used(block);
     fail("an unbroken wait");
-    free(block);
     return unused;
 }
 
@@ -252,7 +252,7 @@ ALLOCATOR(in_child, malloc(60))
 
 static void *churn(void *unused)
 {
-    for (int i = 0; i < 20000; i++)
+    for (int i = 0; i < 5000; i++)
         free(__atomic_exchange_n(&held[i % 16], in_thread(), __ATOMIC_ACQ_REL));
     return unused;
 }

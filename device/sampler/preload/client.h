@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "device/sampler/preload/shared_file.h"
+#include "device/sampler/preload/tick_rate.h"
 #include "device/sampler/process_copy.h"
 
 /* What all clients of a recording have in common. */
@@ -12,6 +13,7 @@ struct client_host {
     struct tasks *tasks;
     struct journal *journal;
     uint32_t traces; /* enum shared_trace */
+    struct tick_rate tick_rate;
     uint32_t last_site_id;
     uint32_t last_owner_id;
     uint32_t last_call_id;
@@ -54,9 +56,10 @@ struct client_call {
     const struct record_thread *thread;
     const struct record_frame *stack;
     const struct record_frame *site;
-    uint64_t open_ns; /* spent in it that its totals do not show, while they show `closed_ns` */
-    uint64_t closed_ns;
+    uint64_t open_ticks; /* spent in it that its totals lack, while they show `closed_ticks` */
+    uint64_t closed_ticks;
     struct shared_call_totals stored;
+    uint64_t stored_ns;
 };
 
 /* It must not move. The arrays are in the order of the entries. */
@@ -66,6 +69,7 @@ struct client {
     uint32_t uid; /* when it began */
     uint32_t elf_machine;
     uint32_t word_size;
+    struct tick_rate tick_rate;
     struct shared_file file;
     struct arena arena;
 

@@ -35,6 +35,19 @@ static uint32_t live_tid(const struct search *search, const struct freeze *freez
     return search->exiting_tid != 0 ? search->exiting_tid : search->client->process.record.pid;
 }
 
+/* It keeps errno. */
+static bool is_ending(const struct search *search, const struct freeze *freeze)
+{
+    const int cause = errno;
+    struct procfs_stat stat;
+    const bool is_alive =
+        procfs_read_stat(search->client->process.record.pid, live_tid(search, freeze), &stat) &&
+        procfs_is_alive(&stat);
+
+    errno = cause;
+    return !is_alive;
+}
+
 static int mark_blocks(struct search *search, const struct freeze *freeze)
 {
     struct marker *marker = &search->marker;
@@ -94,6 +107,8 @@ static void *run_search(void *context)
     if (search->marker.remote) {
         search->result = mark_blocks(search, &freeze);
         remote_close(search->marker.remote);
+    } else if (errno == ENOENT || errno == ESRCH || is_ending(search, &freeze)) {
+        error_set(&search->remark, "it ended before it could be searched");
     } else {
         error_set(&search->remark, "its memory cannot be read: %s; run piprof as root",
                   strerror(errno));

@@ -83,6 +83,9 @@ static struct client *add_client(struct preload *preload, const struct letter *l
     client->uid = letter->sender.uid;
     client->elf_machine = letter->request.elf_machine;
     client->word_size = word_size;
+    if (word_size == sizeof(void *))
+        client->tick_rate = preload->host.tick_rate;
+    client->file.header->has_counter = client->tick_rate.has_counter;
     return client;
 }
 
@@ -329,6 +332,7 @@ static void *open_preload(enum shared_trace own, const struct trace_host *host, 
         return NULL;
     preload->launch = host->launch;
     preload->host = (struct client_host){ host->tasks, host->journal, .traces = traces };
+    tick_rate_init(&preload->host.tick_rate);
     preload->code = client_code_open(host->tasks, host->settings->unwind_dir, err);
     if (!preload->code) {
         *fatal = true;

@@ -118,15 +118,17 @@ static void store_call(const struct reading *reading, struct client_call *call)
 
     shared_file_read(&reading->client->file, call->offset, &totals, sizeof totals);
     /* Only a call that has stood still since its lane was read is certain to be under way. */
-    if (totals.shallow_ns == call->closed_ns)
-        totals.shallow_ns += call->open_ns;
-    call->open_ns = 0;
-    totals.shallow_ns = MAX_OF(totals.shallow_ns, call->stored.shallow_ns);
+    if (totals.shallow_ticks == call->closed_ticks)
+        totals.shallow_ticks += call->open_ticks;
+    call->open_ticks = 0;
+    totals.shallow_ticks = MAX_OF(totals.shallow_ticks, call->stored.shallow_ticks);
 
-    const bool is_new = call->stored.count == 0 && call->stored.shallow_ns == 0;
+    const bool is_new = call->stored.count == 0 && call->stored.shallow_ticks == 0;
     const bool has_changed = memcmp(&totals, &call->stored, sizeof totals) != 0;
     if ((is_new && !has_changed) || !trace_phase(reading->moment, is_new, has_changed, &phase))
         return;
+    call->stored_ns += tick_rate_duration_ns(&reading->client->tick_rate,
+                                             totals.shallow_ticks - call->stored.shallow_ticks);
     call->stored = totals;
     record.call = (struct record_call){
         .time_ns = reading->time_ns,
@@ -136,29 +138,28 @@ static void store_call(const struct reading *reading, struct client_call *call)
         .stack = call->stack,
         .site = call->site,
         .count = totals.count,
-        .shallow_ns = totals.shallow_ns,
+        .shallow_ns = call->stored_ns,
         .shallow_bytes = (int64_t)totals.shallow_bytes,
     };
     journal_put(reading->journal, &record);
 }
 
-static void find_open_call(struct client *client, uint32_t lane_offset, uint64_t until_ns)
+static void find_open_call(struct client *client, uint32_t lane_offset, uint64_t until)
 {
     struct shared_lane lane;
     struct shared_lane again;
     struct shared_call_totals totals;
 
     shared_file_read(&client->file, lane_offset, &lane, sizeof lane);
-    if (lane.call == 0 || lane.call > client->calls.count || lane.since_ns >= until_ns ||
-        lane.since_ns < client->host->journal->start_ns)
+    if (lane.call == 0 || lane.call > client->calls.count || lane.since >= until || lane.since == 0)
         return;
 
     struct client_call *call = &client->calls.items[lane.call - 1];
     shared_file_read(&client->file, call->offset, &totals, sizeof totals);
     shared_file_read(&client->file, lane_offset, &again, sizeof again);
     if (memcmp(&lane, &again, sizeof lane) == 0) {
-        call->closed_ns = totals.shallow_ns;
-        call->open_ns = until_ns - lane.since_ns;
+        call->closed_ticks = totals.shallow_ticks;
+        call->open_ticks = until - lane.since;
     }
 }
 
@@ -167,8 +168,10 @@ static void store_calls(const struct reading *reading, uint64_t until_ns)
     struct client *client = reading->client;
     const uint32_t missed = reading->header.missed_calls - client->missed_calls;
 
+    tick_rate_update(&client->tick_rate);
     for (size_t i = 0; i < client->lanes.count; i++)
-        find_open_call(client, client->lanes.items[i], until_ns);
+        find_open_call(client, client->lanes.items[i],
+                       tick_rate_ticks_at(&client->tick_rate, until_ns));
     for (size_t i = 0; i < client->calls.count; i++)
         store_call(reading, &client->calls.items[i]);
     if (missed != 0)
