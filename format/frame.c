@@ -170,10 +170,12 @@ int frame_scanner_next(struct frame_scanner *scanner, struct frame *frame, struc
         }
         if (finding == FOUND_PART && !scanner->ended)
             return 0;
-        if (finding == FOUND_PREAMBLE)
+        if (finding == FOUND_PREAMBLE) {
             scanner->position += FRAME_PREAMBLE_BYTES;
-        else
+            scanner->cut_bytes = 0;
+        } else {
             skip(scanner, in, finding);
+        }
     }
     return 0;
 }

@@ -59,6 +59,10 @@ class Damage(SceneCase):
         info = self.info(self.path)
         self.assertEqual((info["samples"], info["damaged_bytes"]), (200, 4126))
 
+    def test_a_cut_frame_before_another_preamble_is_counted_as_it_is(self):
+        self.path.write_bytes(self.whole[:self.starts[2] + 30] + self.whole[:self.starts[0]])
+        self.assertIn(": 30 bytes are damaged", self.piview("info", self.path).stderr)
+
     def test_a_damaged_segment_is_a_gap_in_the_timeline_and_not_idle_time(self):
         self.flip(self.starts[1] + 30)
         self.assertEqual(self.columns("function percent", self.path), [("f0", 50), ("f2", 50)])
