@@ -6,6 +6,7 @@ import resource
 import unittest
 
 import stream_reader
+from analyzer_driver import Analyzer
 from scenes import CALLS, SceneCase
 from stream_maker import (deep_sample, frame, header, one_thread, record, recording, rows, samples,
                           zigzag)
@@ -180,6 +181,11 @@ class Limits(FormatCase):
             done = self.capped("report", self.save(recording(segment)), "--by", "process",
                                "--format", "json")
             self.assertEqual([row["samples"] for row in json.loads(done.stdout)], [count])
+
+    def test_a_rate_beyond_64_bits_tops_the_graph(self):
+        site = record("heap_site", zigzag(500), 0, 1, 1, 1, 0, 1, 1, 1, 1, 2 ** 62)
+        path = self.save(recording([header() + one_thread() + samples(1) + site]))
+        Analyzer(self, path, "--measure", "heap").expect("Bytes allocated a second", "83886")
 
     @unittest.skipIf(SANITIZED, "a sanitizer cannot run under a cap on memory")
     def test_more_samples_than_memory_holds_are_refused(self):
