@@ -116,6 +116,16 @@ static bool is_indirect(uint16_t machine, uint64_t relocation_type)
            (machine == EM_ARM && relocation_type == R_ARM_IRELATIVE);
 }
 
+/* A stub jumps through no other kind of slot, and an interpreter has thousands of others. */
+static bool fills_a_slot(uint16_t machine, uint64_t type)
+{
+    if (machine == EM_X86_64)
+        return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+    if (machine == EM_AARCH64)
+        return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+    return type == R_ARM_JUMP_SLOT || type == R_ARM_GLOB_DAT;
+}
+
 /* The name of the indirect function whose chooser is at `address`, or is stored in the slot. */
 static const char *indirect_target(const struct plt *plt, uint64_t slot, uint64_t address)
 {
@@ -137,11 +147,12 @@ static bool take_relocation(struct plt *plt, struct cursor *table, bool has_adde
     const uint64_t info = elf_image_word(image, table);
     const uint64_t addend = has_addend ? elf_image_word(image, table) : 0;
     const uint64_t index = image->wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+    const uint64_t type = image->wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
     const char *name = "";
 
-    if (is_indirect(image->machine, image->wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info)))
+    if (is_indirect(image->machine, type))
         name = indirect_target(plt, slot, addend);
-    else if (index > 0 && index < plt->imports.count)
+    else if (fills_a_slot(image->machine, type) && index > 0 && index < plt->imports.count)
         name = elf_symbols_get(&plt->imports, (size_t)index).name;
     if (table->failed || name[0] == '\0')
         return true;

@@ -51,6 +51,7 @@ def compare(goals: Goals, folder: Path, samples: int, calls: bool) -> None:
         goals.ratio("peak memory, MB", ours.peak_mb, theirs.peak_mb, 0.05)
     else:
         goals.beside("peak memory, MB", ours.peak_mb, theirs.peak_mb)
+        goals.at_least("samples, for that goal", [samples], 100_000)
 
 
 def main() -> int:
