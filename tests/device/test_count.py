@@ -31,7 +31,6 @@ class Counting(BoardCase):
         self.addCleanup(self.board.run, f"umount -l {TRACING}")
 
     def test_threads_and_children_are_counted_exactly_with_nothing_mounted(self):
-        # On one CPU, a parent and its child swap their perf events.
         done = self.board.run("piprof run --count 'count*:counted_t*' --count 'syscall:*' -- "
                               f"taskset 1 /bin/sh -c 'counted {N}; true'; ! grep tracefs /proc/mounts")
         self.assertNotIn("warning", done.stderr)
@@ -43,6 +42,12 @@ class Counting(BoardCase):
         stretches = self.report(self.fetch(), "--view", "counts-time", "--function", "counted_tick")
         self.assertEqual(sum(row["count"] for row in stretches), 14 * N)
         self.assertLessEqual(max(row["duration_s"] for row in stretches), 0.1)
+
+    def test_a_parent_keeps_its_probes_when_its_children_exit(self):
+        # On one CPU, a parent and its child swap their perf events.
+        self.board.run("piprof run --count counted:counted_tick -- "
+                       f"taskset 1 /bin/sh -c 'counted {N} forks; true'")
+        self.assertEqual(self.counts("counted_tick"), {"counted": N})
 
     def test_a_running_process_and_the_whole_system(self):
         job = self.board.spawn(f"exec counted {N} wait")

@@ -1,10 +1,14 @@
 /* Makes a known number of calls to its own functions and to getppid, in threads and in children.
  *
- *   counted N          main calls counted_tick N times, each of two threads 2N, a child 3N and a
- *                      grandchild 4N; then the child, which outlives the grandchild, N more, and
- *                      main N more. Each call makes one getppid. Main calls counted_tock 7 times.
- *   counted N wait     the same, with the threads made first and all begun when the file "go"
- * exists counted N load LIB loads the library, and calls nothing */
+ * "counted N": main calls counted_tick N times, each of two threads 2N, a child 3N and a grandchild
+ * 4N; then the child, which outlives the grandchild, N more, and main N more. Each call makes one
+ * getppid. Main calls counted_tock 7 times.
+ *
+ * "counted N wait": the same, with the threads made first and begun when the file "go" exists.
+ *
+ * "counted N forks": calls counted_tick N times, each after a child has come and gone.
+ *
+ * "counted N load LIBRARY": loads the library, and calls nothing. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -62,6 +66,16 @@ static bool fork_as(const char *name)
     return child == 0;
 }
 
+static int tick_between_children(void)
+{
+    for (long i = 0; i < calls; i++) {
+        if (fork_as("brief"))
+            _exit(0);
+        counted_tick();
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     char names[2][8] = { "first", "second" };
@@ -70,6 +84,8 @@ int main(int argc, char **argv)
     if (argc > 3 && strcmp(argv[2], "load") == 0)
         return dlopen(argv[3], RTLD_NOW) ? 0 : 1;
     calls = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+    if (argc > 2 && strcmp(argv[2], "forks") == 0)
+        return tick_between_children();
     waits = argc > 2;
     for (size_t i = 0; i < 2; i++)
         pthread_create(&threads[i], NULL, work, names[i]);
