@@ -138,7 +138,7 @@ static struct quantity_text load_text(enum measure measure, double load)
     struct quantity_text out;
 
     if (measure == MEASURE_HEAP)
-        return quantity_size((uint64_t)MIN_OF(load, (double)INT64_MAX));
+        return plot_value_text(load, true);
     if (measure == MEASURE_CPU)
         text_format(out.text, sizeof out.text, "%.3g%%", load * 100);
     else

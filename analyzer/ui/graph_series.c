@@ -10,22 +10,6 @@ struct scale {
     double bottom, top;
 };
 
-/* Short enough for the gutter. */
-static struct quantity_text value_text(double value, bool bytes)
-{
-    static const char *const suffixes[] = { "", "K", "M", "G", "T", "P", "E" };
-    const double unit = bytes ? 1024 : 1000;
-    struct quantity_text out;
-    size_t i = 0;
-
-    while (fabs(value) >= (bytes ? unit : 10 * unit) && i + 1 < COUNT_OF(suffixes)) {
-        value /= unit;
-        i++;
-    }
-    text_format(out.text, sizeof out.text, "%.4g%s%s", value, suffixes[i], bytes ? "B" : "");
-    return out;
-}
-
 /* From 0, unless the values lie so close together that their changes would not show. */
 static struct scale scale_of(const double *values, size_t count, bool bytes)
 {
@@ -87,8 +71,8 @@ static void draw_values(struct ui *ui, struct area area, const struct series_gra
     const size_t columns = (size_t)axis_columns();
     const struct scale scale = scale_of(values, graph->count * columns, graph->bytes);
 
-    plot_scale(area, value_text(scale.top, graph->bytes).text,
-               value_text(scale.bottom, graph->bytes && scale.bottom != 0).text);
+    plot_scale(area, plot_value_text(scale.top, graph->bytes).text,
+               plot_value_text(scale.bottom, graph->bytes && scale.bottom != 0).text);
     for (size_t column = 0; column < columns; column++) {
         const struct stack stack = stack_at(graph, values + column, scale);
         plot_column(ui, area, (int)column, &stack);
@@ -103,7 +87,7 @@ static void append_mean(char *label, size_t size, const struct ui *ui,
 
     if (!isnan(mean))
         text_append(label, size, "%smean %s", *label ? ", " : "",
-                    value_text(mean, graph->bytes).text);
+                    plot_value_text(mean, graph->bytes).text);
 }
 
 void graph_draw_series(struct ui *ui, struct area area, const struct series_graph *graph)
@@ -126,7 +110,8 @@ void graph_draw_series(struct ui *ui, struct area area, const struct series_grap
         text_copy(label, sizeof label,
                   graph->labels[i] ? graph->labels[i] : graph->series[i]->unit);
         if (cursor >= 0 && cursor < (int)columns && !isnan(own[cursor]))
-            text_append(label, sizeof label, " %s", value_text(own[cursor], graph->bytes).text);
+            text_append(label, sizeof label, " %s",
+                        plot_value_text(own[cursor], graph->bytes).text);
         else if (graph->count == 1 && !graph->is_running_total)
             append_mean(label, sizeof label, ui, graph);
         column = plot_caption(ui, row, column, colour_of(graph, i), label);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 void stack_add(struct stack *stack, double height, uint8_t colour)
 {
     if (stack->count == PLOT_MAX_LAYERS || !(height > 0))
@@ -147,4 +149,19 @@ double plot_round_up(double value)
     while (i + 1 < COUNT_OF(steps) && steps[i] * unit < value * 0.999)
         i++;
     return steps[i] * unit;
+}
+
+struct quantity_text plot_value_text(double value, bool bytes)
+{
+    static const char *const suffixes[] = { "", "K", "M", "G", "T", "P", "E" };
+    const double unit = bytes ? 1024 : 1000;
+    struct quantity_text out;
+    size_t i = 0;
+
+    while (fabs(value) >= (bytes ? unit : 10 * unit) && i + 1 < COUNT_OF(suffixes)) {
+        value /= unit;
+        i++;
+    }
+    text_format(out.text, sizeof out.text, "%.4g%s%s", value, suffixes[i], bytes ? "B" : "");
+    return out;
 }

@@ -3,6 +3,7 @@
 #define ANALYZER_UI_PLOT_H
 
 #include "analyzer/ui/screen.h"
+#include "base/quantity.h"
 
 enum {
     PLOT_MAX_LAYERS = TERM_SERIES_COUNT + 1
@@ -24,6 +25,8 @@ void plot_scale(struct area area, const char *top, const char *bottom);
 /* Writes into the caption from `column`, with a swatch unless the colour is TERM_DEFAULT. Returns
  * the column for the next words. */
 int plot_caption(const struct ui *ui, int row, int column, uint8_t colour, const char *text);
+/* Short enough for the gutter: "12.5K", "381.5MB". */
+struct quantity_text plot_value_text(double value, bool bytes);
 /* The smallest round number that is no less than `value`. */
 double plot_round_up(double value);
 
