@@ -32,7 +32,8 @@ class Counting(BoardCase):
 
     def test_threads_and_children_are_counted_exactly_with_nothing_mounted(self):
         done = self.board.run("piprof run --count 'count*:counted_t*' --count 'syscall:*' -- "
-                              f"taskset 1 /bin/sh -c 'counted {N}; true'; ! grep tracefs /proc/mounts")
+                              f"taskset 1 /bin/sh -c 'counted {N}; true' && "
+                              "! grep tracefs /proc/mounts")
         self.assertNotIn("warning", done.stderr)
         self.assertEqual(self.counts("counted_tick"), TICKS)
         self.assertEqual(self.counts("counted_tock"), {"counted": 7})

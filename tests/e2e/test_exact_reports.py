@@ -31,7 +31,8 @@ class HeapReports(SceneCase):
                                    "load", "--process", "app"),
                          [(12, 8000, "at least"), (11, 400, "at least")])
         self.assertEqual(self.heap("function peak_bytes peak_bound", "--charge-function", "load",
-                                   "--charge-function", "strdup", "--function", "main", "--process", "app"),
+                                   "--charge-function", "strdup", "--function", "main",
+                                   "--process", "app"),
                          [("main", 8400, "at most")])
 
     def test_a_stretch_of_time_has_only_what_happened_in_it(self):
@@ -135,7 +136,8 @@ class ExactReports(SceneCase):
                          [("main", 0, 0.092), ("walk", 7, 0.09)])
         self.assertEqual(self.exact("thread count", "--by", "thread", "--function", "parse"),
                          [("main", 5), ("worker", 7)])
-        self.assertEqual(self.exact("count shallow_s", "--charge-function", "tiny", "--function", "parse"),
+        self.assertEqual(self.exact("count shallow_s", "--charge-function", "tiny",
+                                    "--function", "parse"),
                          [(12, 0.033004)])
 
     def test_the_tree_of_each_thread_has_its_call_sites(self):

@@ -18,7 +18,7 @@ class ExactScreens(SceneCase):
             return all(cell.removeprefix("/build/") in shown for cell in row)
 
         screen._expect_that(lambda lines: all(any(holds(line, row) for line in lines)
-                                             for row in rows), f"the rows {rows} of {view}")
+                                              for row in rows), f"the rows {rows} of {view}")
 
     def test_each_page_of_the_heap(self):
         file = self.scene(HEAP)
