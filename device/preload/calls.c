@@ -122,6 +122,11 @@ static size_t live_depth(const struct lane *lane, const struct call *call)
 
     WALKER_BEGIN(&walker);
     const uintptr_t caller_sp = depth > 0 ? walker_caller_sp(&walker) : 0;
+    /* Within one frame, a hook that is called again has been left, with all that it led to. */
+    for (size_t i = depth; i > 0 && lane->calls[i - 1].sp <= call->sp; i--) {
+        if (lane->calls[i - 1].sp == call->sp && may_have_ended(&lane->calls[i - 1], call))
+            depth = i - 1;
+    }
     for (; depth > 0; depth--) {
         const struct call *outer = &lane->calls[depth - 1];
         const bool was_on_signal_stack = outer->sp >= low && outer->sp < high;

@@ -11,9 +11,6 @@ enum {
     CACHE_LINE_BYTES = 64,
 };
 
-/* All blocks so far lie between these. */
-static uintptr_t lowest = UINTPTR_MAX;
-static uintptr_t highest;
 static bool knows_all_blocks = true;
 static uint32_t bad_frees;
 
@@ -28,6 +25,7 @@ void heap_restart(bool has_unknown_blocks)
 {
     knows_all_blocks = knows_all_blocks && !has_unknown_blocks;
     bad_frees = 0;
+    session.header->lowest = UINTPTR_MAX;
     sites_restart();
     blocks_publish();
 }
@@ -175,10 +173,10 @@ void heap_note_allocation(const struct walker *walker, uintptr_t address, size_t
         count_allocation(site, size);
     else
         note_missed();
-    if (address < lowest)
-        __atomic_store_n(&lowest, address, __ATOMIC_RELAXED);
-    if (address + size > highest)
-        __atomic_store_n(&highest, address + size, __ATOMIC_RELAXED);
+    if (address < session.header->lowest)
+        session.header->lowest = address;
+    if (address + size > session.header->highest)
+        session.header->highest = address + size;
     unlock_heap();
     self.last_block = ~address;
     set_counting(false);
@@ -186,8 +184,8 @@ void heap_note_allocation(const struct walker *walker, uintptr_t address, size_t
 
 void heap_clear_stale_pointers(void *block, size_t size)
 {
-    const uintptr_t low = __atomic_load_n(&lowest, __ATOMIC_RELAXED);
-    const uintptr_t span = __atomic_load_n(&highest, __ATOMIC_RELAXED) - low;
+    const uintptr_t low = (uintptr_t)session.header->lowest;
+    const uintptr_t span = (uintptr_t)session.header->highest - low;
     const size_t count = (size < MOST_CLEARED_BYTES ? size : MOST_CLEARED_BYTES) / sizeof low;
     uintptr_t *words = block;
 

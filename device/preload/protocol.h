@@ -14,7 +14,7 @@ enum {
     PRELOAD_VERSION = 1, /* of this file and shared.h */
     PRELOAD_SOCKET_CHARS = 24,
     PRELOAD_SECRET_CHARS = 32,
-    PRELOAD_PATIENCE_S = 60, /* a process that waits longer for a reply goes on untraced */
+    PRELOAD_PATIENCE_S = 180, /* a process that waits longer for a reply goes on untraced */
 };
 
 enum preload_request_kind {

@@ -58,6 +58,9 @@ struct shared_header {
     uint32_t first_site; /* the label of site 1; blocks with lower ones came through a fork */
     uint64_t blocks;     /* the address of the struct block_table, or 0 */
     uint64_t live_blocks;
+    /* All blocks so far lie between these. Anywhere else, they would count as pointers. */
+    uint64_t lowest;
+    uint64_t highest;
     uint64_t peak_serial; /* counts the times that `level.peak` rose */
     struct shared_level level;
     struct shared_ended_thread ended_threads[SHARED_ENDED_THREADS];

@@ -40,8 +40,8 @@ struct walked_stack {
     bool is_whole;
 };
 
-/* `places` is NULL, or has room for WALKER_MOST_FRAMES. */
-struct walked_stack walker_take_stack(const struct walker *start, const struct place **places);
+/* `out` is NULL, or has room for WALKER_MOST_FRAMES. */
+struct walked_stack walker_take_stack(const struct walker *start, const struct place **out);
 
 /* The stack pointer with which the first function outside this library was called, or 0. */
 uintptr_t walker_caller_sp(const struct walker *start);

@@ -90,7 +90,8 @@ class HeapChecks(Views):
     def test_a_stack_leads_through_a_handler_on_its_own_stack(self):
         folded = self.piview("export", self.heaps("handler"), "--measure", "heap", "--format",
                              "folded", *self.symbol_options()).stdout
-        self.assertRegex(folded, r"^heaps;_start;.*;main;handler;.*allocate_in_handler;by_malloc 100")
+        self.assertRegex(folded,
+                         r"^heaps;_start;.*;main;handler;.*allocate_in_handler;by_malloc 100")
 
     def test_libraries_that_take_turns_at_one_address_keep_their_names(self):
         totals = self.by_function(self.heaps("plugins", *self.plugins()), "heap",

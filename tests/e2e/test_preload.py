@@ -9,6 +9,21 @@ import sys
 from preload_checks import LEAKS, TOTAL_COLUMNS, TOTALS, CallChecks, HeapChecks, Views
 from support import BUILD, PIPROF, ROOT, WORKLOADS, Case, wait_for, workload
 
+# Sends junk, and a hello with the wrong secret, to the socket of its own recorder.
+STRANGER = """
+import os, socket
+link = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+link.bind("")
+link.connect("\\0" + os.environ["PIPROF_RECORDER"].split(":")[0])
+link.settimeout(0.2)
+for junk in (b"", bytes([1]) + bytes(63), bytes(5000)):
+    link.send(junk)
+try:
+    link.recv(1000)
+except TimeoutError:
+    print("no reply")
+"""
+
 
 class PreloadCase(Case):
     def built(self, source, *flags, name=None):
@@ -36,8 +51,21 @@ class PreloadCase(Case):
 
 
 class Heap(HeapChecks, PreloadCase):
-    def test_a_leak_just_before_exit_is_found(self):
-        self.assertEqual(self.leaks(self.heaps("exit")), {"lost": (1, 48, 0)})
+    def test_a_leak_just_before_the_end_is_found(self):
+        for mode in ("exit", "lose-one"):
+            self.assertEqual(self.leaks(self.heaps(mode)), {"lost": (1, 48, 0)}, mode)
+
+    def test_a_block_in_the_middle_of_realloc_still_holds_others(self):
+        (scan,) = self.report(self.heaps("moving"), "--view", "leak-scans")
+        self.assertTrue(scan["leaked_blocks"] == 0 or "in the allocator" in scan["reason"], scan)
+
+    def test_counting_goes_on_while_descriptors_have_run_out(self):
+        totals = self.by_function(self.heaps("no-descriptors"), "heap", "allocations")
+        self.assertEqual(totals, {"[unknown]": (10,), "by_calloc": (1,)})
+
+    def test_an_allocator_in_the_executable_is_explained(self):
+        self.assertEqual(self.trace("--heap", self.built("own_malloc.c"))[1], "done\n")
+        self.assertIn("defines malloc itself", self.told)
 
     def test_leaks_are_found_in_unoptimised_code(self):
         recording, _ = self.trace("--heap", workload("heaps.c", "-O0", name="heaps-O0"), "leaks")
@@ -139,7 +167,8 @@ class Peers(Views, PreloadCase):
         self.command("heaptrack_print", "--print-histogram", "sizes", theirs)
         sizes = [[int(n) for n in line.split()]
                  for line in (self.dir / "sizes").read_text().splitlines()]
-        (ours,) = self.report(self.trace("--heap", *command)[0], "--view", "heap", "--by", "process")
+        recording, _ = self.trace("--heap", *command)
+        (ours,) = self.report(recording, "--view", "heap", "--by", "process")
         # heaptrack brings the C++ library along, which allocates a pool of 70 KB.
         self.assertAlmostEqual(ours["allocations"], sum(count for _, count in sizes), delta=5)
         self.assertAlmostEqual(ours["allocated_bytes"], sum(size * count for size, count in sizes),
@@ -207,8 +236,9 @@ class Launching(Views, PreloadCase):
         self.assertLessEqual(set(leaks), set(LEAKS))
 
     def test_several_runs_at_once_keep_apart(self):
-        runs = [self.spawn(PIPROF, "run", "--heap", "--prefix", f"{i}_", "--", self.built("heaps.c"),
-                           "totals", stderr=subprocess.DEVNULL) for i in range(3)]
+        runs = [self.spawn(PIPROF, "run", "--heap", "--prefix", f"{i}_", "--",
+                           self.built("heaps.c"), "totals", stderr=subprocess.DEVNULL)
+                for i in range(3)]
         for i, run in enumerate(runs):
             self.assertEqual(run.wait(), 0)
             self.assert_traced(self.dir / f"{i}_STREAM.dat")
@@ -226,19 +256,13 @@ class Launching(Views, PreloadCase):
         self.assertEqual(self.trace("--heap", "sh", "-c", script, status=-9)[1], "fine\n")
 
     def test_a_process_without_the_secret_is_not_served(self):
-        script = ("import os, sys; parts = os.environ['PIPROF_RECORDER'].split(':');"
-                  "parts[1] = 'f' * 32; import socket;"
-                  "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); s.bind('');"
-                  "s.connect('\\0' + parts[0]); s.settimeout(0.2);"
-                  "[s.send(junk) for junk in (b'', bytes([1]) + bytes(63), bytes(5000))]\n"
-                  "try: s.recv(1000)\nexcept TimeoutError: print('no reply')")
-        self.assertEqual(self.trace("--coverage", sys.executable, "-S", "-c", script)[1],
+        self.assertEqual(self.trace("--coverage", sys.executable, "-S", "-c", STRANGER)[1],
                          "no reply\n")
 
     def test_shared_memory_that_is_written_over_cannot_harm_the_recorder(self):
         for seed in range(6):
-            recording, _ = self.trace("--heap --instrument", self.built("heaps.c"), "scribble", seed,
-                                      status=137)
+            recording, _ = self.trace("--heap --instrument", self.built("heaps.c"), "scribble",
+                                      seed, status=137)
             self.assertTrue(self.info(recording)["complete"])
 
     def test_a_running_process_cannot_be_given_the_library(self):

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -210,6 +211,18 @@ APART static void leak_and_exit(void)
         exit(0);
 }
 
+APART static void lose_one(void)
+{
+    used(lost());
+}
+
+/* So many that the library's table of them is large. */
+APART static void lose_many(void)
+{
+    for (int i = 0; i < atoi(arguments[2]); i++)
+        lost();
+}
+
 /* The gaps in later frames would show the pointers that earlier ones left, and so hide leaks. */
 APART static void scrub_stack(void)
 {
@@ -312,7 +325,40 @@ APART static void forks(void)
     execl("/proc/self/exe", arguments[0], "totals", NULL);
 }
 
+/* The moving block is all that holds another. */
+static void *keep_moving(void *unused)
+{
+    void **holder = used(calloc(1, sizeof *holder));
+
+    *holder = kept();
+    pthread_barrier_wait(&barrier);
+    for (size_t i = 0; holder; i++)
+        holder = used(realloc(holder, 100 + i % 2 * 50000));
+    return unused;
+}
+
+APART static void exit_while_moving(void)
+{
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, NULL, keep_moving, NULL);
+    pthread_barrier_wait(&barrier);
+    usleep(50000);
+}
+
 /* Misfortunes */
+
+APART static void without_descriptors(void)
+{
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, 16 });
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+    for (int i = 0; i < 10; i++)
+        free(by_malloc());
+    close(15);
+    free(by_calloc());
+}
 
 APART static void crash(void)
 {
@@ -414,6 +460,10 @@ int main(int count, char **words)
         void (*run)(void);
     } modes[] = {
         { "totals", totals },
+        { "moving", exit_while_moving },
+        { "no-descriptors", without_descriptors },
+        { "lose-one", lose_one },
+        { "lose-many", lose_many },
         { "leaks", leaks },
         { "exit", leak_and_exit },
         { "daemon", run_on },

@@ -183,12 +183,12 @@ static void read_between_blocks(struct marker *marker, uint64_t start, uint64_t 
 
 void marker_read_roots(struct marker *marker, uint64_t start, uint64_t end, bool is_writable)
 {
-    while (start < end && !is_late(marker)) {
+    for (start = MAX_OF(start, marker->private_end); start < end && !is_late(marker);) {
         const enum page_state state = remote_page_state(marker->remote, start);
         const bool may_point = is_writable ? state != PAGE_UNTOUCHED : state == PAGE_PRIVATE;
         const uint64_t private_bytes = may_point ? private_bytes_at(marker, start) : 0;
         if (private_bytes > 0) {
-            start += MIN_OF(private_bytes, end - start);
+            start = marker->private_end = start + MIN_OF(private_bytes, UINT64_MAX - start);
             continue;
         }
         if (may_point)

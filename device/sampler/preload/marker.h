@@ -30,6 +30,7 @@ struct marker {
     ARRAY(struct marked_block) blocks; /* by address */
     ARRAY(uint32_t) unvisited;
     uint64_t pages_seen;
+    uint64_t private_end; /* of the latest of the library's own memory among the roots */
     const struct marked_block *leader; /* the leaked block that is being followed, or NULL */
     bool is_in_allocator;              /* the words being read may be the allocator's own */
 };
@@ -38,7 +39,8 @@ struct marker {
 int marker_load(struct marker *marker, uint64_t table_address, struct error *err);
 void marker_deinit(struct marker *marker);
 
-/* Roots: a value, a block, and the words of a range that lie in no block. */
+/* Roots: a value, a block, and the words of a range that lie in no block. Ranges must come in
+ * rising order. */
 void marker_follow(struct marker *marker, uint64_t value);
 void marker_keep(struct marker *marker, struct marked_block *block);
 void marker_read_roots(struct marker *marker, uint64_t start, uint64_t end, bool is_writable);

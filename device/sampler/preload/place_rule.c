@@ -20,9 +20,9 @@ static struct place_value convert(struct rule_value value, enum rule_machine mac
 {
     uint8_t base = value.base == RULE_CFA ? PLACE_CFA : PLACE_ZERO;
 
-    for (uint8_t i = 0; i < PLACE_CFA; i++) {
+    for (size_t i = 0; i < PLACE_CFA; i++) {
         if (followed[machine][i] == value.base)
-            base = i;
+            base = (uint8_t)i;
     }
     if (value.kind == RULE_UNKNOWN || base == PLACE_ZERO)
         return unknown;

@@ -235,7 +235,8 @@ static void tell_untraced(struct preload *preload, bool is_last, uint64_t now_ns
         const size_t told = strlen(preload->host.journal->notices);
         journal_notice(preload->host.journal,
                        "%s did not load libpiprof.so, so its heap and calls are not traced; it "
-                       "must be linked dynamically, not be setuid, and keep LD_PRELOAD",
+                       "must be linked dynamically, not be setuid, and keep its environment and "
+                       "network namespace",
                        process->name);
         preload->untraced_notices += strlen(preload->host.journal->notices) != told;
     }
