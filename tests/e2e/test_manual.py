@@ -7,7 +7,7 @@ from manual import PAGES, blocks, scripts
 from support import BUILD, PIPROF, PIVIEW, ROOT, Case, workload
 
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
-BEYOND_ITS_OWN_PROCESSES = r"piprof start(?!.*--pid)|--buttons|--count |--snapshot-on|/dev/[kt]"
+BEYOND_ITS_OWN_PROCESSES = r"piprof start(?!.*--pid)|--buttons|--count |--snapshot-on|--log /dev"
 
 
 class Commands(Case):

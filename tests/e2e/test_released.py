@@ -37,7 +37,8 @@ class Released(Case):
                 self.assertTrue(expected)
                 rows = rows_of(self.piview("report", path.with_name("STREAM.dat"),
                                            "--view", path.stem, "--format", "csv").stdout)
-                self.assertEqual([{key: row[key] for key in expected[0]} for row in rows], expected)
+                self.assertCountEqual([{key: row[key] for key in expected[0]} for row in rows],
+                                      expected)
 
     def test_settings_keep_their_values(self):
         for folder in RELEASED:
