@@ -5,6 +5,7 @@
 #include "analyzer/model/matcher.h"
 #include "analyzer/model/names.h"
 #include "analyzer/model/view_parts.h"
+#include "base/text.h"
 #include "symbols/instrumented.h"
 
 struct coverer {
@@ -116,8 +117,10 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct covered *a = left;
     const struct covered *b = right;
-    int order = strcmp(a->binary_path, b->binary_path);
+    int order = strcmp(text_file_name(a->binary_path), text_file_name(b->binary_path));
 
+    if (order == 0)
+        order = strcmp(a->binary_path, b->binary_path);
     if (order == 0)
         order = strcmp(a->file, b->file);
     if (order == 0)
