@@ -1,8 +1,6 @@
 /* piview receive: saves what comes over a debug port as numbered files. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -15,6 +13,7 @@
 #include "base/prefix.h"
 #include "base/quantity.h"
 #include "base/serial.h"
+#include "base/signals.h"
 #include "base/tcp_address.h"
 #include "base/term/term.h"
 
@@ -39,22 +38,11 @@ static void print_message(void *context, const char *message)
 
 static int open_signals(struct error *err)
 {
-    struct sigaction hangup;
-    sigset_t signals;
+    static const int numbers[] = { SIGINT, SIGTERM };
 
     /* The console's output may be a pipe, and the recordings matter more than its reader. */
     signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-
-    const int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (fd < 0)
-        return error_set(err, "cannot watch for signals: %s; raise ulimit -n", strerror(errno));
-    return fd;
+    return signals_open(numbers, COUNT_OF(numbers), err);
 }
 
 /* Returns as receiver_work last did, so 1 when the user ended it. `console` may be NULL. */
