@@ -45,14 +45,11 @@ static bool passes(struct plotter *plotter, const struct site *site)
            is_chosen(plotter, site->thread, breakdown_path_at(&plotter->breakdown, path)->function);
 }
 
-/* A heap goes with its process, or else with its recording. */
 static uint64_t end_of(const struct profile *profile, const struct process_heap *heap,
                        const struct history *history)
 {
-    const uint64_t end_ns = MIN_OF(profile_process(profile, heap->process)->exit_ns,
-                                   profile_recording(profile, heap->recording)->to_ns);
-
-    return MAX_OF(end_ns, history_before(history, TIME_NEVER)->time_ns + 1);
+    return MAX_OF(process_heap_end_ns(profile, heap),
+                  history_before(history, TIME_NEVER)->time_ns + 1);
 }
 
 static void add_site(struct plotter *plotter, const struct heap_site *site)

@@ -50,6 +50,17 @@ const struct step *history_before(const struct history *history, uint64_t time_n
     return count > 0 ? &history->steps.items[count - 1] : &zeros;
 }
 
+/* A child that never exec'd has no record of its exit, but its search is made then. */
+uint64_t process_heap_end_ns(const struct profile *profile, const struct process_heap *heap)
+{
+    uint64_t end_ns = MIN_OF(profile_process(profile, heap->process)->exit_ns,
+                             profile_recording(profile, heap->recording)->to_ns);
+
+    if (heap->scan.time_ns != 0 && heap->scan.moment != SCAN_WHILE_RUNNING)
+        end_ns = MIN_OF(end_ns, heap->scan.time_ns);
+    return MAX_OF(end_ns, history_before(&heap->gauge.history, TIME_NEVER)->time_ns + 1);
+}
+
 struct heap_totals heap_site_between(const struct heap_site *site, uint64_t from_ns, uint64_t to_ns)
 {
     const struct heap_totals *first = &history_before(&site->history, from_ns)->heap;

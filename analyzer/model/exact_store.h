@@ -111,6 +111,9 @@ void exact_store_deinit(struct exact_store *store);
 /* Takes a record of the recording that is being read; passes over other types. */
 void exact_store_take(struct profile *profile, const struct record *record);
 
+/* Just after the last time at which a heap existed. */
+uint64_t process_heap_end_ns(const struct profile *profile, const struct process_heap *heap);
+
 /* What a site or a call did from one time up to another. `at_peak_bytes` is that at the end. */
 struct heap_totals heap_site_between(const struct heap_site *site, uint64_t from_ns,
                                      uint64_t to_ns);

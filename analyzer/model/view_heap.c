@@ -45,7 +45,8 @@ static bool sum_sites(struct breakdown *breakdown)
     for (size_t i = 0; members && i < store->sites.count; i++) {
         const struct heap_site *site = &store->sites.items[i];
         const uint32_t path = breakdown_passing_path(breakdown, &site->site);
-        if (path == ID_NONE)
+        const struct process_heap *heap = &store->heaps.items[site->heap];
+        if (path == ID_NONE || process_heap_end_ns(breakdown->profile, heap) <= range.from_ns)
             continue;
         struct breakdown_row *row =
             breakdown_row(breakdown, breakdown_key_of_path(breakdown, site->site.thread, path));
@@ -186,10 +187,10 @@ void view_heap_blocks(struct table *table, const struct view_request *request)
     breakdown_init(&breakdown, table, request, (struct grouping){ { BY_PROCESS, BY_LINE }, 2 });
     for (size_t i = 0; i < store->sites.count; i++) {
         const struct heap_site *site = &store->sites.items[i];
-        const struct process *process =
-            profile_process(request->profile, store->heaps.items[site->heap].process);
+        const uint64_t end_ns =
+            process_heap_end_ns(request->profile, &store->heaps.items[site->heap]);
         /* Asked for no time, each process shows what it had at its end. */
-        if (breakdown.times.to_ns == TIME_NEVER || process->exit_ns >= breakdown.times.to_ns)
+        if (breakdown.times.to_ns == TIME_NEVER || end_ns >= breakdown.times.to_ns)
             add_live_blocks(&breakdown, site);
     }
     breakdown_rank(&breakdown);

@@ -55,6 +55,13 @@ class HeapReports(SceneCase):
         self.assertEqual(self.columns(names, file, "--view", "heap-blocks"),
                          [grown, (1, 6, 6, 6, "strdup (libc.so); main (app.c:4)")])
 
+    def test_a_heap_ends_with_its_process(self):
+        file = self.scene(HEAP)
+        self.assertEqual(self.report(file, "--view", "heap-blocks", "--to", "0.35"), [])
+        self.assertEqual(self.report(file, "--view", "heap", "--from", "0.35"), [])
+        self.assertEqual(self.columns("function", file, file, "--view", "heap-blocks", "--to",
+                                      "0.55"), [("load",)])
+
     def test_the_heap_is_a_measure_of_bytes_and_allocations(self):
         file = self.scene(HEAP)
         self.assertEqual(self.columns("function samples bytes", file, "--measure", "heap")[:3],
