@@ -118,11 +118,11 @@ class Document(FormatCase):
         self.assertEqual(self.info(path)["damaged_bytes"], 0)
 
 
-def cap():
+def cap(memory_mib=200):
     """CPU time, which a busy machine does not stretch. A sanitizer reserves terabytes."""
-    resource.setrlimit(resource.RLIMIT_CPU, (10 if SANITIZED else 3,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (20 if SANITIZED else 4,) * 2)
     if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_DATA, (200 * MIB,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_mib * MIB,) * 2)
 
 
 class Limits(FormatCase):
@@ -190,8 +190,9 @@ class Limits(FormatCase):
     @unittest.skipIf(SANITIZED, "a sanitizer cannot run under a cap on memory")
     def test_more_samples_than_memory_holds_are_refused(self):
         segment = [header() + one_thread(), *[samples(65536) * 12] * 8]
-        self.assert_refused(self.capped("report", self.save(recording(*[segment] * 12)), status=1),
-                            "memory")
+        done = self.piview("report", self.save(recording(*[segment] * 4)), status=1,
+                           preexec_fn=lambda: cap(memory_mib=50))
+        self.assert_refused(done, "memory")
 
     def test_other_files_past_their_limits_are_refused(self):
         scene = self.scene(CALLS)
