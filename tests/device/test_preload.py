@@ -6,6 +6,12 @@ from preload_checks import CallChecks, HeapChecks
 
 
 class Preload(HeapChecks, CallChecks, BoardCase):
+    def setUp(self):
+        """An ordinary user, who under Yama may trace only descendants, which a daemon is not."""
+        super().setUp()
+        self.board.run("echo 1 >/proc/sys/kernel/perf_event_paranoid;"
+                       "echo 1 >/proc/sys/kernel/yama/ptrace_scope")
+
     def built(self, source, *flags, name=None):
         return self.install(source, *flags, name=name)
 
@@ -14,7 +20,7 @@ class Preload(HeapChecks, CallChecks, BoardCase):
 
     def trace(self, options, *command, status=0):
         done = self.board.run(f"piprof run {options} -- {shlex.join(map(str, command))}",
-                              status=status)
+                              status=status, user=True)
         return self.fetch(), done.stdout
 
     def stop_daemon(self):
@@ -26,7 +32,6 @@ class Preload(HeapChecks, CallChecks, BoardCase):
         self.assertAlmostEqual(blocks, 25000, delta=50)
 
     def test_a_setuid_program_is_explained_and_still_runs(self):
-        self.board.run(f"cp {self.built('heaps.c')} owned; chmod 4755 owned;"
-                       "echo 1 >/proc/sys/kernel/perf_event_paranoid")
+        self.board.run(f"cp {self.built('heaps.c')} owned; chmod 4755 owned")
         self.assertIn("is setuid",
                       self.board.run("piprof run --heap -- ./owned totals", user=True).stderr)

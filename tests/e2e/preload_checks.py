@@ -5,7 +5,7 @@ A case that takes these in has `built(SOURCE, *FLAGS, name=)`, which gives a pat
 """
 from collections import Counter
 
-LEAKS = {"lost": (5, 240, 0), "lost_large": (1, 400000, 0), "lost_head": (1, 32, 0),
+LEAKS = {"lost": (5, 240, 0), "lost_large": (1, 140000, 0), "lost_head": (1, 32, 0),
          "lost_tail": (2, 160, 160), "lost_ring": (2, 32, 16), "lost_with_its_holder": (1, 200, 0),
          "lost_by_thread": (1, 96, 0)}
 # Allocations, their bytes, the peak, the net bytes and the short-lived blocks.

@@ -263,6 +263,7 @@ class Launching(Views, PreloadCase):
         for seed in range(6):
             recording, _ = self.trace("--heap --instrument", self.built("heaps.c"), "scribble",
                                       seed, status=137)
+            self.assertIn("wrote over the memory", self.told)
             self.assertTrue(self.info(recording)["complete"])
 
     def test_a_running_process_cannot_be_given_the_library(self):

@@ -126,7 +126,7 @@ APART static void totals(void)
 /* Leaks */
 
 ALLOCATOR(lost, malloc(48))
-ALLOCATOR(lost_large, malloc(400000))
+ALLOCATOR(lost_large, malloc(140000))
 ALLOCATOR(lost_head, calloc(1, 32))
 ALLOCATOR(lost_tail, calloc(1, 80))
 ALLOCATOR(lost_ring, calloc(1, 16))
@@ -427,10 +427,14 @@ APART static void scribble(void)
     srand((unsigned)atoi(arguments[2]));
     while (fgets(line, sizeof line, maps)) {
         char *rest = NULL;
-        uint32_t *word = (uint32_t *)strtoul(line, &rest, 16);
+        uint32_t *start = (uint32_t *)strtoul(line, &rest, 16);
         const uint32_t *end = (uint32_t *)strtoul(rest + 1, NULL, 16);
-        for (; strstr(line, "memfd:piprof") && word < end; word++)
-            *word = (uint32_t)rand() >> (rand() % 4 == 0 ? 0 : 28) | (rand() % 64 == 0 ? ~0U : 0);
+        if (!strstr(line, "memfd:piprof"))
+            continue;
+        /* Small numbers often pass for entries, and the first words say how many there are. */
+        for (uint32_t *word = start; word < end; word++)
+            *word = rand() % 16 == 0 ? (uint32_t)rand() * 2 : (uint32_t)(rand() % 8);
+        memset(start, 0xff, 4 * sizeof *start);
     }
     usleep(50000);
     raise(SIGKILL);
