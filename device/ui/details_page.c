@@ -36,6 +36,7 @@ void details_page_open(struct menu *menu)
 
     add(&details, "No contact", menu->session.trouble.message);
     add(&details, "Error", status->failure);
+    add(&details, status->state == STATE_FINISHED ? "Ended" : "Now", status->reason);
     while (settings_next_item(&notices, &notice))
         add(&details, "Warning", notice.text);
     if (details.text[0])
@@ -46,7 +47,6 @@ void details_page_open(struct menu *menu)
         add(&details, "Snapshots", quantity_count(status->snapshot.count).text);
     add(&details, "Target", status->target);
     add(&details, "Sampler", status->sampler);
-    add(&details, status->state == STATE_FINISHED ? "Ended" : "Now", status->reason);
     if (status->state != STATE_READY)
         add_figures(&details, status);
     dialog_tell(menu, status->failure[0] ? "It ended early" : "Details", "%s", details.text);

@@ -1,6 +1,7 @@
 """What the end-to-end tests share: the programs, a private folder and workloads."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -43,6 +44,11 @@ def wait_for(condition, what, timeout_s=30):
         if time.monotonic() > deadline:
             raise AssertionError(f"timed out waiting for {what}")
         time.sleep(0.02)
+
+
+def beyond_rights(lines):
+    """The warnings that remain when those about an ordinary user's rights are left out."""
+    return [line for line in lines if not re.search("perf[_ ]event", line)]
 
 
 def share(rows, **columns):

@@ -282,7 +282,8 @@ class Traces(AnalyzerCase):
     def test_empty_views_name_the_option_that_fills_them(self):
         recording = self.record(workload("demo.c"), "10")
         screen = Analyzer(self, recording)
-        screen.expect("3 lists what ran")
+        # A warning about the user's rights takes the place of the first hint.
+        screen.expect("Warning" if self.piview("info", recording).stderr else "3 lists what ran")
         for key, option in [("4", "--calls"), ("6", "--memory"), ("5", "--calls"),
                             ("7", "--power"), ("8", "--buttons"), ("0", "Press b")]:
             screen.press(key)

@@ -89,7 +89,7 @@ class Packages(ScriptCase):
     def test_root_gets_the_native_compiler_and_the_choice_that_exists(self):
         _, calls = self.install("arm64", "bench", installed="", uid=0)
         self.assertNotIn("sudo", calls)
-        self.assertRegex(calls, "recommends gcc libc6-dev .* linux-tools-generic\n")
+        self.assertRegex(calls, "recommends gcc libc6-dev .* linux-tools-generic\\b")
 
     def test_ubuntus_sources_are_turned_to_its_ports_and_back(self):
         pc = "deb http://de.archive.ubuntu.test/ubuntu/ noble main\n"

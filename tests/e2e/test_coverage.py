@@ -5,7 +5,7 @@ import shutil
 import unittest
 
 from analyzer_driver import Analyzer
-from support import WORKLOADS, Case, workload
+from support import WORKLOADS, Case, beyond_rights, workload
 
 SOURCE = WORKLOADS / "covered.c"
 FLAG = "-finstrument-functions"
@@ -59,7 +59,7 @@ class Coverage(Case):
     @unittest.skipUnless(shutil.which("genhtml"), "lcov is not installed")
     def test_lcov_and_genhtml_read_the_export(self):
         done = self.piview("export", self.cover(), "--format", "lcov", "-o", "app.info")
-        self.assertEqual(done.stderr, "")
+        self.assertEqual(beyond_rights(done.stderr.splitlines()), [])
         summary = self.command("lcov", "--summary", "app.info")
         self.assertIn("(3 of 6 functions)", summary.stdout + summary.stderr)
         self.command("genhtml", "app.info", "-o", "html")
@@ -76,7 +76,7 @@ class Coverage(Case):
                          {"main": 1, "int twice<int>(int)": 1, "double twice<double>(double)": 0})
         exported = self.piview("export", file, "--format", "lcov")
         self.assertIn("FNDA:0,double twice<double>(double)\n", exported.stdout)
-        self.assertEqual(exported.stderr, "")
+        self.assertEqual(beyond_rights(exported.stderr.splitlines()), [])
 
     def test_without_the_binary_no_percentage_is_claimed(self):
         program = shutil.copy(workload("covered.c", FLAG, name="covered-alone"), self.dir / "app")

@@ -11,7 +11,7 @@ import termios
 import time
 
 from port_support import PortCase, Pty, Receiver
-from support import PIPROF, PIVIEW, share, wait_for
+from support import PIPROF, PIVIEW, beyond_rights, share, wait_for
 from terminal import Terminal
 
 KERNEL_MESSAGE = b"[  812.004711] usb 1-1: new high-speed USB device number 2\r\n"
@@ -235,10 +235,10 @@ class SlowLink(PipeCase):
             self.piprof("mark", os.urandom(2000).hex())
         self.await_time(1.5)
         taken = os.read(reading, 65536)
-        while not self.status()["warnings"]:
+        while not (warnings := beyond_rights(self.status()["warnings"])):
             self.assertLess(self.status()["elapsed_s"], 60)
             time.sleep(0.5)
-        self.assertRegex(self.status()["warnings"][0], r"takes \d.*--interval \d+ would fit")
+        self.assertRegex(warnings[0], r"takes \d.*--interval \d+ would fit")
 
         stopper = self.spawn(PIPROF, "stop", stderr=subprocess.DEVNULL)
         while select.select([reading], [], [], 60)[0] and (data := os.read(reading, 65536)):
@@ -264,7 +264,8 @@ class DeadLink(PipeCase):
 
         def interrupt():
             interrupted.send_signal(signal.SIGINT)
-            return select.select([interrupted.stderr], [], [], 0.5)[0]
+            time.sleep(0.3)
+            return interrupted.poll() is not None
 
         wait_for(interrupt, "the second recorder's end")
         self.assertIn("was interrupted", interrupted.stderr.read())

@@ -352,7 +352,21 @@ static void compare_names(struct resolver *resolver, uint32_t binary, char *answ
     }
 }
 
-static void compare_lines(struct resolver *resolver, uint32_t binary, char *answers)
+/* In DWARF 5, addr2line 2.40 can give a header's line with the file of its unit. Where only the
+ * file differs, the line table as readelf decodes it must have ours. */
+static void assert_in_line_table(const char *table, const struct resolver_line *ours,
+                                 const char *answer)
+{
+    char row[256];
+
+    assert_int_equal(strtoul(strrchr(answer, ':') + 1, NULL, 10), ours->line);
+    text_format(row, sizeof row, "\n%s %" PRIu32 "\n", text_file_name(ours->file), ours->line);
+    if (!strstr(table, row))
+        fail_msg("addr2line has %s, not %s", answer, ours->file);
+}
+
+static void compare_lines(struct resolver *resolver, uint32_t binary, char *answers,
+                          const char *table)
 {
     size_t compared = 0;
 
@@ -367,9 +381,12 @@ static void compare_lines(struct resolver *resolver, uint32_t binary, char *answ
         answer[strcspn(answer, " ")] = '\0'; /* the discriminator */
         if (count > 0)
             text_format(position, sizeof position, "%s:%" PRIu32, lines[0].file, lines[0].line);
-        if (count > 0 || !(text_ends_with(answer, ":?") || text_ends_with(answer, ":0")))
-            assert_string_equal(position, answer);
-        compared += count > 0;
+        if (count == 0)
+            assert_true(text_ends_with(answer, ":?") || text_ends_with(answer, ":0"));
+        else if (strcmp(position, answer) == 0)
+            compared++;
+        else
+            assert_in_line_table(table, &lines[0], answer);
     }
     print_message("%zu source lines agree\n", compared);
 }
@@ -379,6 +396,7 @@ static void a_large_library_agrees_with_addr2line(void **state)
     struct buffer names = { 0 };
     struct buffer positions = { 0 };
     struct buffer nm = { 0 };
+    struct buffer table = { 0 };
 
     symbols_shell(NULL, "cp \"$(gcc -print-file-name=libasan.so)\" library 2>/dev/null || true");
     if (access("library", R_OK) != 0) {
@@ -399,7 +417,9 @@ static void a_large_library_agrees_with_addr2line(void **state)
     symbols_shell(&positions, "addr2line -e library <addresses");
     symbols_shell(&nm, "nm -C bare; nm -DC bare");
     compare_names(*state, binary, (char *)names.bytes, (char *)nm.bytes);
-    compare_lines(*state, binary, (char *)positions.bytes);
+    symbols_shell(&table, "readelf -WwL library | awk '{ print $1, $2 }' | sort -u");
+    compare_lines(*state, binary, (char *)positions.bytes, (char *)table.bytes);
+    buffer_deinit(&table);
     buffer_deinit(&names);
     buffer_deinit(&positions);
     buffer_deinit(&nm);
