@@ -185,7 +185,7 @@ class Limits(FormatCase):
     def test_a_rate_beyond_64_bits_tops_the_graph(self):
         site = record("heap_site", zigzag(500), 0, 1, 1, 1, 0, 1, 1, 1, 1, 2 ** 62)
         path = self.save(recording([header() + one_thread() + samples(1) + site]))
-        Analyzer(self, path, "--measure", "heap").expect("Bytes allocated a second", "83886")
+        Analyzer(self, path, "--measure", "heap").expect("a second", "4194304.0 TB", "0│█")
 
     @unittest.skipIf(SANITIZED, "a sanitizer cannot run under a cap on memory")
     def test_more_samples_than_memory_holds_are_refused(self):
