@@ -96,6 +96,11 @@ class Case(unittest.TestCase):
     def piview(self, *words, **options):
         return self.command(PIVIEW, *words, **options)
 
+    def require_perf_events(self):
+        """For a test of what the ptrace sampler, which most tests accept, cannot do."""
+        if self.piprof("doctor", "perf", status=None).returncode == 1:
+            self.skipTest("this user may not use perf events")
+
     def record(self, *command, options=()):
         """Records a command, and returns the new file."""
         before = set(self.dir.glob("*STREAM.dat"))

@@ -65,6 +65,7 @@ class KnownStacks(CallsCase):
 @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
 class InTheKernel(CallsCase):
     def run_with_kernel(self, *words):
+        self.require_perf_events()
         done = self.piprof("run", *words)
         if "kernel is left out" in done.stderr:
             self.skipTest("this user may not sample the kernel")

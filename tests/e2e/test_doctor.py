@@ -9,6 +9,7 @@ class Doctor(Case):
         return self.command(workload("refuse.c"), refused, PIPROF, "doctor", *words, status=status)
 
     def test_what_works_is_said_to_and_nothing_is_written(self):
+        self.require_perf_events()
         lines = self.doctor("run", "perf", "calls", "memory", "output").stdout.splitlines()
         self.assertEqual([line.split()[:2] for line in lines],
                          [["yes", f"{name}:"] for name in ("run", "perf", "calls", "memory",

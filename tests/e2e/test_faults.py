@@ -176,6 +176,7 @@ class Control(EngineCase):
 
 class Crowds(Case):
     def test_a_fork_storm_is_named(self):
+        self.require_perf_events()
         recording = self.record(workload("storm.c"), "forks", 300)
         rows = self.report(recording, "--binary", "storm")
         for function in ("burn_forked", "burn_anew"):
@@ -184,6 +185,7 @@ class Crowds(Case):
         self.assertGreater(len(self.report(recording, "--by", "process")), 270)
 
     def test_2000_threads_are_told_apart(self):
+        self.require_perf_events()
         recording = self.record(workload("storm.c"), "threads", 2000)
         rows = self.report(recording, "--by", "thread", "--function", "burn_thread")
         self.assertGreater(len({row["tid"] for row in rows}), 1700)

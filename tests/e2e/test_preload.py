@@ -55,7 +55,12 @@ class Heap(HeapChecks, PreloadCase):
         for mode in ("exit", "lose-one"):
             self.assertEqual(self.leaks(self.heaps(mode)), {"lost": (1, 48, 0)}, mode)
 
+    def test_leaks_are_told_from_reachable_blocks(self):
+        self.require_perf_events()
+        super().test_leaks_are_told_from_reachable_blocks()
+
     def test_a_block_in_the_middle_of_realloc_still_holds_others(self):
+        self.require_perf_events()
         (scan,) = self.report(self.heaps("moving"), "--view", "leak-scans")
         self.assertTrue(scan["leaked_blocks"] == 0 or "in the allocator" in scan["reason"], scan)
 

@@ -34,6 +34,7 @@ class Shares(Case):
         self.assertLess(recording.stat().st_size / info["samples"], 2.4)
 
     def test_work_in_lockstep_with_the_interval_gets_its_true_share(self):
+        self.require_perf_events()
         done = self.piprof("run", "--", lives(), "lockstep")
         rows = self.report("PI_1_STREAM.dat")
         self.assertAlmostEqual(share(rows, function="burn_tick"), float(done.stdout), delta=5)
@@ -57,6 +58,7 @@ class AgainstPerf(Case):
     @unittest.skipUnless(shutil.which("perf") and shutil.which("sqlite3"),
                          "perf or sqlite3 is not installed")
     def test_sqlite_has_the_same_hot_functions(self):
+        self.require_perf_events()
         # Both watch one run, so that the machine's noise is the same for both.
         self.command("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 1009,
                      "-o", "perf.data", "--", PIPROF, "run", "--", "sqlite3", ":memory:",
@@ -122,6 +124,7 @@ class Lives(Case):
         self.assertGreater(share(self.report(recording, "--by", "process"), process="long"), 99)
 
     def test_the_kernel_is_named_or_said_to_be_left_out(self):
+        self.require_perf_events()
         done = self.piprof("run", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=64k",
                            "count=100000")
         rows = [row for row in self.report("PI_1_STREAM.dat") if row["binary"] == "[kernel]"]
@@ -157,6 +160,7 @@ class Attaching(Case):
         self.assertAlmostEqual(share(rows, thread="new", function="burn_child"), 50, delta=8)
 
     def test_lost_task_events_are_counted_and_made_good_from_proc(self):
+        self.require_perf_events()
         scene = self.stage("crowd", plug_in("alpha"))
         os.sched_setaffinity(scene.pid, {min(os.sched_getaffinity(0))})
         recorder = self.attach(scene.pid)
@@ -175,6 +179,7 @@ class Attaching(Case):
         self.assertGreater(len({row["tid"] for row in rows}), 190)
 
     def test_samples_lost_while_the_recorder_is_paused_are_counted(self):
+        self.require_perf_events()
         # Samples with stacks fill the ring in a moment.
         spinner = self.spawn(burner("long"), 60000)
         recorder = self.attach(spinner.pid, "--calls")
@@ -193,6 +198,7 @@ class Attaching(Case):
         self.assertAlmostEqual((info["samples"] + info["lost_samples"]) / used_ms, 1, delta=0.2)
 
     def test_many_threads_fit_a_small_descriptor_limit_or_are_refused_clearly(self):
+        self.require_perf_events()
         scene = self.stage("crowd", plug_in("alpha"))
         self.cue(scene)
         self.assertEqual(scene.stdout.readline(), b"ready\n")
