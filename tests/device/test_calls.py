@@ -11,8 +11,11 @@ class StacksCase(BoardCase):
         path = self.install("stacks.c", *flags, name=name, arch=arch, stripped=True)
         self.board.run(f"ulimit -l 64; piprof run --calls --prefix {name}_ {options} -- "
                        f"{path} all {MILLISECONDS_A_MODE}", user=user)
-        assert_all_modes(self, folded(self, self.fetch(f"{name}_STREAM.dat"), "--symbols", program,
-                                      "--sysroot", self.board.sysroot))
+        self.judge(self.fetch(f"{name}_STREAM.dat"), "--symbols", program)
+
+    def judge(self, recording, *options):
+        stacks = folded(self, recording, *options, "--sysroot", self.board.sysroot)
+        assert_all_modes(self, stacks, self.info(recording, *options)["shed_stacks"])
 
 
 class Arm64Stacks(StacksCase):
@@ -34,9 +37,8 @@ class Arm64Stacks(StacksCase):
 
     def test_the_whole_systems_stacks(self):
         self.install("stacks.c")
-        recording = self.record_system(f"stacks all {MILLISECONDS_A_MODE}", "--calls")
-        assert_all_modes(self, folded(self, recording, "--process", "stacks",
-                                      "--sysroot", self.board.sysroot))
+        recording = self.record_system(f"stacks all {MILLISECONDS_A_MODE}", "--calls --interval 3")
+        self.judge(recording, "--process", "stacks")
 
     def test_without_tables(self):
         self.check_stripped("stacks-bare", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")

@@ -52,13 +52,16 @@ def brief(stacks):
     return [(count, *stack[:12]) for stack, count in Counter(stacks).most_common(8)]
 
 
-def assert_all_modes(case, stacks):
-    """Judges a recording of `stacks all`: nothing is invented, and nearly all is whole."""
+def assert_all_modes(case, stacks, shed=0):
+    """Judges a recording of `stacks all`: nothing is invented, and nearly all is whole.
+
+    `shed` stacks are left out of the share, since they tell only how busy the machine was.
+    """
     case.assertEqual(brief({stack: n for stack, n in stacks.items() if not is_true(stack)}), [])
     # While the kernel loads the program there is no user stack, which on a board takes a while.
     stacks = {stack: n for stack, n in stacks.items() if "load_elf_binary" not in stack}
     cut = {stack: n for stack, n in stacks.items() if stack[0] == CUT}
-    case.assertGreaterEqual(whole_percent(stacks), 95, brief(cut))
+    case.assertLessEqual(sum(cut.values()) - shed, 0.05 * (sum(stacks.values()) - shed), brief(cut))
     seen = {own_part(stack) for stack in stacks if stack[0] != CUT}
     for mode, truths in TRUTH.items():
         # In these two modes the innermost functions are too short to be sure of a sample.
