@@ -221,18 +221,6 @@ const struct elf_segment *elf_image_segment_at(const struct elf_image *image, ui
     return NULL;
 }
 
-bool elf_image_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address)
-{
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const struct elf_segment *segment = &image->segments.items[i];
-        if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size) {
-            *address = segment->address + (offset - segment->offset);
-            return true;
-        }
-    }
-    return false;
-}
-
 bool elf_image_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset)
 {
     const struct elf_segment *segment = elf_image_segment_at(image, address);

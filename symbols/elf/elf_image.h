@@ -63,8 +63,7 @@ const struct elf_segment *elf_image_segment_of_type(const struct elf_image *imag
 
 /* The load segment whose bytes in the file hold `address`, or NULL. */
 const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
-/* Between file offsets and link-time addresses. False outside every load segment. */
-bool elf_image_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
+/* From a link-time address to a file offset. False outside every load segment. */
 bool elf_image_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);
 
 /* True when all `size` bytes were read. */

@@ -55,10 +55,10 @@ class Counting(BoardCase):
         wait_for(lambda: "ready" in job.output(), "the program")
         options = "--count counted:counted_tick --count syscall:getppid"
         self.board.run(f"piprof start --prefix pid_ --pid {job.pid} {options}; mkdir other; "
-                       f"XDG_RUNTIME_DIR=/work/other piprof start --prefix all_ {options}; "
+                       f"XDG_RUNTIME_DIR=$PWD/other piprof start --prefix all_ {options}; "
                        "touch go")
         job.wait()
-        self.board.run("counted 1; piprof stop; XDG_RUNTIME_DIR=/work/other piprof stop")
+        self.board.run("counted 1; piprof stop; XDG_RUNTIME_DIR=$PWD/other piprof stop")
         self.assertEqual(self.counts("counted_tick", "pid_STREAM.dat"), TICKS)
         self.assertEqual(self.counts("*", "pid_STREAM.dat", key="function"),
                          {"counted_tick": 14 * N, "getppid": 14 * N})

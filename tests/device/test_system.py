@@ -47,7 +47,7 @@ class WholeSystem(SystemCase):
         info = self.info(recording)
         self.assertEqual((info["complete"], info["damaged_bytes"], info["sampler"]),
                          (True, 0, "perf"))
-        self.assertEqual(info["arch"], {"arm64": "arm64", "armhf": "arm"}[self.arch])
+        self.assertEqual(info["arch"], self.arch)
 
     def test_processes_from_before_and_after_the_start_are_named(self):
         for name in ("early", "late"):
