@@ -135,7 +135,7 @@ static enum stack_end add_unwound_frames(struct stacks *stacks, struct stack *st
                                          struct process *process, const struct event_sample *sample)
 {
     const struct unwind_sample input = { process, sample->registers, sample->stack,
-                                         sample->stack_size };
+                                         sample->stack_size, sample->kernel };
     const struct unwind_result result =
         unwind_stack(stacks->unwinder, &input, stacks->unwound, STACK_MOST_FRAMES - stack->count);
 

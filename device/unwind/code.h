@@ -41,6 +41,8 @@ bool code_is_stub(const struct rule_span *code, enum instruction_set set, uint64
 enum instruction_set code_arm_set_at(const struct rule_span *code, uint64_t address);
 /* Whether constants, which the code before it loads, start at the address. */
 bool code_is_arm_literal(const struct rule_span *code, enum instruction_set set, uint64_t address);
+/* Whether a vpush or a vpop, in ARM or Thumb, ends at the address or has it in its middle. */
+bool code_follows_float_stack_change(const struct rule_span *code, uint64_t address);
 /* How many cases a FLOW_TABLE is certain to have, by the comparison that guards it. */
 unsigned code_thumb_table_size(const struct rule_span *code, const struct instruction *jump);
 /* False in the middle of a wide instruction. */

@@ -207,3 +207,15 @@ bool code_starts_thumb_instruction(const struct rule_span *code, uint64_t addres
         run++;
     return run % 2 == 0;
 }
+
+bool code_follows_float_stack_change(const struct rule_span *code, uint64_t address)
+{
+    /* The half that tells is the second in ARM, and the first in Thumb. */
+    for (uint64_t back = 2; back <= 4; back += 2) {
+        uint32_t half = 0;
+        if (rule_span_number_at(code, address - back, 2, &half) &&
+            ((half & 0xffbf) == 0xed2d || (half & 0xffbf) == 0xecbd))
+            return true;
+    }
+    return false;
+}

@@ -64,6 +64,23 @@ static bool is_misdescribed_entry(const struct code_site *site, const struct rul
            trace_is_program_entry(site) && !trace_to_return(site, &traced);
 }
 
+/* The address whose row of a table holds at the site. What follows a call that never returns
+ * belongs to something else. The state at an arm64 nop or bti is that after it, and the lazy binder
+ * of glibc starts with one whose own row is wrong. */
+static uint64_t described_address(const struct code_site *site)
+{
+    static const uint32_t nop = 0xd503201f;
+    static const uint32_t bti_c = 0xd503245f;
+    uint32_t word = 0;
+
+    if (site->returns)
+        return site->address - 1;
+    if (site->set == SET_ARM64 && rule_span_number_at(site->code, site->address, 4, &word) &&
+        (word == nop || word == bti_c))
+        return site->address + 4;
+    return site->address;
+}
+
 static bool search(const struct code_site *site, bool follows_call, struct rule *out)
 {
     if (code_rule_of_landmark(site, out))
@@ -71,8 +88,7 @@ static bool search(const struct code_site *site, bool follows_call, struct rule 
     /* An address that was planted on the stack can be a root, but nothing called from there. */
     if (site->returns && !follows_call)
         return search_frames(site->image, site->address, out) && out->kind == RULE_ROOT;
-    /* What follows a call that never returns belongs to something else. */
-    if (!search_frames(site->image, site->address - site->returns, out))
+    if (!search_frames(site->image, described_address(site), out))
         return search_code(site, out);
     if (is_misdescribed_entry(site, out))
         *out = (struct rule){ .kind = RULE_ROOT };

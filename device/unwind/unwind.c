@@ -126,6 +126,16 @@ static struct step_frame first_frame(const struct unwind_registers *registers)
     return frame;
 }
 
+/* 32-bit ARM turns floating point on at its first use. During that trap the saved pc lies past an
+ * instruction that has not run yet, and if that one moves sp, nobody can tell which rule holds. */
+static bool may_be_in_float_trap(struct walk *walk, const struct walk_place *place)
+{
+    struct code_site site;
+
+    return walk->machine == RULE_MACHINE_ARM && walk_site(walk, place, &site) &&
+           code_follows_float_stack_change(site.code, site.address);
+}
+
 struct unwind_result unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
                                   struct unwind_frame *frames, size_t capacity)
 {
@@ -143,6 +153,10 @@ struct unwind_result unwind_stack(struct unwinder *unwinder, const struct unwind
 
     if (!walk_locate(&walk, frame.pc, true, &place)) {
         frames[result.count++] = (struct unwind_frame){ .address = frame.pc };
+        return result;
+    }
+    if (sample->in_kernel && may_be_in_float_trap(&walk, &place)) {
+        frames[result.count++] = frame_at(&place, true);
         return result;
     }
     do {

@@ -42,6 +42,7 @@ struct unwind_sample {
     const struct unwind_registers *registers;
     const uint8_t *stack; /* a copy of the memory from `registers->sp` up; any alignment */
     size_t stack_size;
+    bool in_kernel; /* the registers are those that the kernel saved at its entry */
 };
 
 struct unwind_frame {

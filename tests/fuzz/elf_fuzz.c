@@ -55,7 +55,8 @@ static void unwind_through(const struct elf_image *image)
     for (size_t i = 0; i < STACK_WORDS; i++)
         stack[i] = LOADED_AT + entry + 4 * i;
     for (size_t i = 0; i < UNWOUND_PLACES; i++) {
-        const struct unwind_sample sample = { NULL, &registers, (uint8_t *)stack, sizeof stack };
+        const struct unwind_sample sample = { NULL, &registers, (uint8_t *)stack, sizeof stack,
+                                              true };
         registers.pc = LOADED_AT + entry + 8 * i;
         unwind_stack(unwinder, &sample, frames, COUNT_OF(frames));
     }

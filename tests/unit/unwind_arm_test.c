@@ -247,6 +247,37 @@ static void arm64_stubs_and_signal_frames_need_no_tables(void **state)
     ASSERT_STACK(f, UNWIND_WHOLE, AT(LEAF), AT(TABLES), AT(EXTRA + 4), AT(IN_INNER), AT(IN_ROOT));
 }
 
+static void the_lazy_binders_frame_includes_what_its_stub_pushed(void **state)
+{
+    struct fixture *f = arm64_chain(state, TABLE_EH_FRAME);
+
+    /* nop; stp x8, x9, [sp, #-208]!; stp, described as glibc does: x30 lies above the frame. */
+    fixture_code(f, EXTRA, "d503201f a9b327e8 a9011fe6");
+    FIXTURE_DESCRIBE(f, EXTRA, 12, "\x44\x11\x1e\x7f\x44\x0e\xd0\x01");
+    fixture_put(f, 1016, AT(IN_INNER));
+    for (uint32_t step = 0; step < 12; step += 4) {
+        fixture_unwind(f, AT(EXTRA + step), step < 8 ? 1008 : 800);
+        ASSERT_STACK(f, UNWIND_WHOLE, AT(EXTRA + step), AT(IN_INNER), AT(IN_ROOT));
+    }
+}
+
+static void a_floating_point_trap_at_a_push_cuts_the_stack(void **state)
+{
+    static const char *const pushes[] = { "ed2d8b02 e320f000", "ed2d 8b02 bf00" };
+
+    for (size_t i = 0; i < COUNT_OF(pushes); i++) {
+        struct fixture *f = fixture_for(state, RULE_MACHINE_ARM);
+        fixture_code(f, INNER, pushes[i]);
+        FIXTURE_DESCRIBE(f, INNER, 8,
+                         "\x07\x0e"); /* a root, so that any step gives a whole stack */
+        fixture_unwind(f, AT(INNER + 4), 0);
+        ASSERT_STACK(f, UNWIND_WHOLE, AT(INNER + 4));
+        f->in_kernel = true;
+        fixture_unwind(f, AT(INNER + 4), 0);
+        ASSERT_STACK(f, UNWIND_CUT_NO_RULE, AT(INNER + 4));
+    }
+}
+
 static void a_prologue_may_save_the_link_after_making_room(void **state)
 {
     struct fixture *f = arm64_chain(state, TABLE_NONE);
@@ -348,6 +379,8 @@ int main(void)
         FIXTURE_TEST(the_code_at_the_entry_point_is_a_root),
         FIXTURE_TEST(both_arm_signal_frames_are_known),
         FIXTURE_TEST(authentication_bits_are_removed),
+        FIXTURE_TEST(the_lazy_binders_frame_includes_what_its_stub_pushed),
+        FIXTURE_TEST(a_floating_point_trap_at_a_push_cuts_the_stack),
         FIXTURE_TEST(arm64_stubs_and_signal_frames_need_no_tables),
         FIXTURE_TEST(a_prologue_may_save_the_link_after_making_room),
         FIXTURE_TEST(a_tail_call_may_save_the_link_elsewhere),

@@ -145,6 +145,7 @@ static void prepare(struct fixture *fixture)
 void fixture_unwind(struct fixture *fixture, uint64_t pc, size_t sp_offset)
 {
     const struct unwind_sample sample = { .registers = &fixture->registers,
+                                          .in_kernel = fixture->in_kernel,
                                           .stack = fixture->stack + sp_offset,
                                           .stack_size = fixture->stack_size - sp_offset };
 

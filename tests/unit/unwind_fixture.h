@@ -50,6 +50,7 @@ struct fixture {
     struct unwind_registers registers;
     uint8_t stack[FIXTURE_STACK_BYTES];
     size_t stack_size;
+    bool in_kernel;
 
     int fd; /* of the file, once it is written */
     uint32_t binary;
