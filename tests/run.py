@@ -2,7 +2,8 @@
 """Runs cmocka programs and unittest modules side by side, and ends with `N passed, N failed`.
 
 Each cmocka program and each unittest class is one job in a process of its own. PI_BUILD names
-the build folder. A class with `arches` is one job for each of those boards that PI_BOARDS lists.
+the build folder. A class with `arches` is one job for each of those boards that PI_BOARDS lists,
+or for just the one that it names in `one_is_enough`.
 """
 import argparse
 import dataclasses
@@ -60,7 +61,9 @@ def arches_of(test: unittest.TestCase) -> list[str]:
     chosen = os.environ.get("PI_BOARDS", "").split()
     if not hasattr(test, "arches"):
         return [""]
-    return [arch for arch in test.arches if arch in chosen or not chosen]
+    arches = [arch for arch in test.arches if arch in chosen or not chosen]
+    enough = getattr(test, "one_is_enough", None)
+    return [enough] if enough in arches else arches
 
 
 def find_jobs(suite: str, patterns: list[str]) -> list[Job]:
@@ -218,7 +221,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="run only tests with one of these in the name")
     parser.add_argument("--suite", action="append", choices=SUITES, help="default: unit and e2e")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--jobs", type=int, help="default: one a core for boards, else two")
     parser.add_argument("--inside", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
@@ -230,7 +233,9 @@ def main() -> int:
             for job in find_jobs(suite, options.patterns)]
     if not jobs:
         print("no test was found", file=sys.stderr)
-    outcomes = run_jobs(jobs, options.jobs)
+    # A board keeps a core busy, while a test on the PC waits half of its time.
+    jobs_a_core = 1 if any(job.arch for job in jobs) else 2
+    outcomes = run_jobs(jobs, options.jobs or jobs_a_core * len(os.sched_getaffinity(0)))
     failures = [failure for outcome in outcomes for failure in outcome.failures]
     for skip in sorted(skip for outcome in outcomes for skip in outcome.skips):
         print(f"skipped: {skip}")

@@ -11,6 +11,7 @@ TRACING = "/sys/kernel/tracing"
 
 
 class Counting(BoardCase):
+    one_is_enough = "armhf"
     hardware = {"memory_mb": 192}  # the rings follow it, and one test has to fill them
 
     def setUp(self):

@@ -8,6 +8,8 @@ DISK_DRIVER = "/sys/bus/virtio/drivers/virtio_blk"
 
 
 class Faults(BoardCase):
+    one_is_enough = "arm64"
+
     def setUp(self):
         super().setUp()
         self.install("storm.c")

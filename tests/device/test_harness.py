@@ -10,6 +10,7 @@ KEY_F5 = 63
 
 
 class Hardware(BoardCase):
+    one_is_enough = "arm64"
     hardware = {"kernel_arguments": "pi.greeting=hello"}
 
     def test_scripts_give_status_and_output(self):

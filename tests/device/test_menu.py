@@ -4,6 +4,8 @@ from menu_driver import MenuDriver
 
 
 class Console(BoardCase):
+    one_is_enough = "arm64"
+
     def menu(self, **login):
         terminal = self.terminal(columns=40, lines=12, **login)
         terminal.type("piprof; echo left with $?\r")

@@ -48,7 +48,7 @@ class Names(BoardCase):
             done
             piprof run -- sh -c 'unshare -m sh first.sh & unshare -m sh second.sh; wait'""")
         rows = self.report(self.fetch("PI_1_STREAM.dat"), "--symbols", self.board.sysroot,
-                           "--by", "process,function", "--function", "*50")
+                           "--by", "process,function", "--function", "*[nr]50")
         self.assertCountEqual([row["function"] for row in rows], ["spin50", "other50"])
         self.assertEqual(len({row["pid"] for row in rows}), 2)
 

@@ -145,6 +145,7 @@ class WholeSystem(SystemCase):
 
 
 class Hotplug(SystemCase):
+    one_is_enough = "arm64"
     hardware = {"cpus": 3}
 
     def samples(self, recording, process):

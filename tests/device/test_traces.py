@@ -5,6 +5,8 @@ EV_ABS, SLOT, X, Y, TRACKING_ID = 3, 0x2f, 0x35, 0x36, 0x39
 
 
 class Traces(BoardCase):
+    one_is_enough = "armhf"
+
     def mark(self, text):
         self.board.run(f"piprof mark {text}")
 

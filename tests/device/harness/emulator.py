@@ -25,7 +25,9 @@ HARDWARE = """
     -drive file=disk,format=raw,if=none,id=disk -device virtio-blk-device,drive=disk
     -device virtio-keyboard-device -device virtio-tablet-device
 """
-KERNEL_ARGUMENTS = "console=ttyAMA0 loglevel=2 panic=-1 cryptomgr.notests"
+# Guards against speculation flush the emulator's translations, and it does not speculate.
+KERNEL_ARGUMENTS = ("console=ttyAMA0 loglevel=2 panic=-1 cryptomgr.notests mitigations=off kpti=0 "
+                    "init_on_alloc=0")
 BOOT_TIMEOUT_S = 180
 MONITOR_TIMEOUT_S = 30
 
