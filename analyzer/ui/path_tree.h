@@ -9,7 +9,7 @@
 /* A zeroed tree is empty. */
 struct path_tree {
     struct call_tree calls;
-    ARRAY(uint64_t) paths; /* a hash for each node; the root's is 0 */
+    ARRAY(uint64_t) paths;  /* a hash for each node; the root's is 0 */
     struct hash_map *found; /* the node plus one of each path that was looked for */
 };
 

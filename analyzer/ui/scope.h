@@ -20,7 +20,7 @@ struct step {
     enum key key;
     struct id_set rows;
     struct transform transform;
-    uint64_t serial; /* set by scope_push, and never used again */
+    uint64_t serial;     /* set by scope_push, and never used again */
     struct view *origin; /* where undoing it leads, or NULL to stay */
 };
 

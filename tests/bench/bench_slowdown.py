@@ -35,8 +35,8 @@ class Player:
 
 def slowdowns(folder: Path, recorders: dict[str, Words], program: Path) -> dict[str, float]:
     """One batch: the percent that each recorder adds."""
-    players = {name: Player(folder, [*words, program])
-               for name, words in {"none": [], **recorders}.items()}
+    players = {name: Player(folder, [*recorders.get(name, []), program])
+               for name in ["none", *recorders]}
     for _ in range(WARM_UP_ROUNDS // len(players)):
         for player in players.values():
             player.turn_s()
