@@ -6,9 +6,17 @@ TRIPLET = $(TRIPLET_$(ARCH))
 DEVICE_CFLAGS ?= -O2 -g
 DEVICE_MAX_BYTES := 2000000
 DEVICE_BUILD = $(BUILD)/$(ARCH)
-# A static libdw brings its disassemblers, which nothing calls; this leaves them out.
-DISASSEMBLERS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
-DEVICE_LDFLAGS := -static $(foreach name,$(DISASSEMBLERS),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+# A static libdw brings a disassembler, and back ends for processors whose code the unwinder never
+# hands to it; this leaves them out.
+UNUSED_IN_LIBDW := x86_64_disasm $(addsuffix _init,alpha arc bpf csky hexagon i386 ia64 loongarch \
+	m68k mips ppc ppc64 riscv s390 sh sparc)
+DEVICE_LDFLAGS := -static \
+	$(foreach name,$(UNUSED_IN_LIBDW),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+
+# In a device's build, what does not run for each sample is compiled for size.
+COLD_PATHS := base/term/ device/ui/ device/settings/ device/engine/ device/command device/doctor \
+	device/sampler/trace
+$(foreach path,$(COLD_PATHS),$(BUILD)/obj/$(path)%.o): FOLDER_CFLAGS = $(COLD_CFLAGS)
 
 .PHONY: device
 device: ## build a static, stripped build/ARCH/piprof, and libpiprof.so; ARCH=arm64, armhf or amd64
@@ -18,7 +26,7 @@ device: ## build a static, stripped build/ARCH/piprof, and libpiprof.so; ARCH=ar
 	PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR="$$root" \
 	PKG_CONFIG_LIBDIR="$$root/usr/lib/$(TRIPLET)/pkgconfig" \
 	$(PARALLEL_MAKE) --silent piprof BUILD=$(DEVICE_BUILD)/unstripped PKG_CONFIG=pkg-config \
-		CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar CFLAGS=$(call quoted,$(DEVICE_CFLAGS)) \
+		CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar CFLAGS=$(call quoted,$(DEVICE_CFLAGS)) COLD_CFLAGS=-Os \
 		CPPFLAGS="-isystem '$$root/usr/include' -isystem '$$root/usr/include/$(TRIPLET)'" \
 		LDFLAGS="$(DEVICE_LDFLAGS) -L'$$root/usr/lib/$(TRIPLET)'"
 	@$(TRIPLET)-strip $(DEVICE_BUILD)/unstripped/piprof -o $(DEVICE_BUILD)/piprof
