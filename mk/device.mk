@@ -15,7 +15,7 @@ DEVICE_LDFLAGS := -static \
 
 # In a device's build, what does not run for each sample is compiled for size.
 COLD_PATHS := base/term/ device/ui/ device/settings/ device/engine/ device/command device/doctor \
-	device/sampler/trace
+	device/sampler/traces/
 $(foreach path,$(COLD_PATHS),$(BUILD)/obj/$(path)%.o): FOLDER_CFLAGS = $(COLD_CFLAGS)
 
 .PHONY: device

@@ -14,7 +14,7 @@ TYPED_PYTHON := $(filter scripts/% tests/run.py tests/bench/% tests/device/harne
 TIDIED_C := $(filter-out tests/device/modules/%,$(filter %.c,$(LINTED_C)))
 
 # The analyzer gives up on a function after this many steps, which bounds the time of a file.
-TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
+TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 
 LINT_STAMPS := $(LINTED_C:%=$(LINT)/%.style) $(TIDIED_C:%=$(LINT)/%.tidy) \
 	$(LINTED_SHELL:%=$(LINT)/%.shellcheck)

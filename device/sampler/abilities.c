@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "device/sampler/kallsyms.h"
-#include "device/sampler/perf_events.h"
+#include "device/sampler/perf/perf_events.h"
 #include "device/sampler/preload/launch.h"
-#include "device/sampler/tracefs.h"
+#include "device/sampler/traces/tracefs.h"
 
 enum {
     TRIAL_QUEUE_BYTES = 64 * 1024

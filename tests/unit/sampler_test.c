@@ -11,8 +11,8 @@
 #include "device/sampler/address_space.h"
 #include "device/sampler/kallsyms.h"
 #include "device/sampler/packed_name.h"
-#include "device/sampler/perf_layout.h"
-#include "device/sampler/perf_ring.h"
+#include "device/sampler/perf/perf_layout.h"
+#include "device/sampler/perf/perf_ring.h"
 #include "device/sampler/procfs.h"
 
 static void rings_are_whole_pages_of_any_size(void **state)

@@ -9,9 +9,9 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "device/sampler/input_decoder.h"
-#include "device/sampler/log_line.h"
-#include "device/sampler/memory_regions.h"
+#include "device/sampler/traces/input_decoder.h"
+#include "device/sampler/traces/log_line.h"
+#include "device/sampler/traces/memory_regions.h"
 #include "tests/unit/trace_fixture.h"
 
 struct input {

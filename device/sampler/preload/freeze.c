@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "device/sampler/procfs.h"
-#include "device/sampler/ptrace_stop.h"
+#include "device/sampler/ptrace/ptrace_stop.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
 
