@@ -62,7 +62,7 @@ def arches_of(test: unittest.TestCase) -> list[str]:
     if not hasattr(test, "arches"):
         return [""]
     arches = [arch for arch in test.arches if arch in chosen or not chosen]
-    enough = getattr(test, "one_is_enough", None)
+    enough = getattr(test, "one_is_enough", "")
     return [enough] if enough in arches else arches
 
 

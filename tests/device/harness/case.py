@@ -30,7 +30,7 @@ class BoardCase(Case):  # type: ignore[misc]
     """
 
     arches: Sequence[str] = ("arm64", "armhf")
-    one_is_enough: str | None = None  # the only board to use, unless another alone is asked for
+    one_is_enough = ""  # the only board to use, unless another alone is asked for
     hardware: dict[str, Any] = {}  # Board's arguments, such as cpus or kernel_arguments
     arch: str
     board: Board
