@@ -3,8 +3,11 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
 PROJECT_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(if $(WERROR),-Werror) -ffunction-sections \
-	-fdata-sections $(CPPFLAGS) $(CFLAGS) $(FOLDER_CFLAGS) -MMD -MP
+	-fdata-sections $(CPPFLAGS) $(CFLAGS) $(FILE_CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed
+
+# Its square root is then one instruction, which keeps libm out of the recorder's memory.
+$(BUILD)/obj/device/repeat.o: FILE_CFLAGS = -fno-math-errno
 
 # One short line for each step; V=1 shows the commands instead.
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $(2);)

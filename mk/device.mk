@@ -16,7 +16,7 @@ DEVICE_LDFLAGS := -static \
 # In a device's build, what does not run for each sample is compiled for size.
 COLD_PATHS := base/term/ device/ui/ device/settings/ device/engine/ device/command device/doctor \
 	device/sampler/traces/
-$(foreach path,$(COLD_PATHS),$(BUILD)/obj/$(path)%.o): FOLDER_CFLAGS = $(COLD_CFLAGS)
+$(foreach path,$(COLD_PATHS),$(BUILD)/obj/$(path)%.o): FILE_CFLAGS = $(COLD_CFLAGS)
 
 .PHONY: device
 device: ## build a static, stripped build/ARCH/piprof, and libpiprof.so; ARCH=arm64, armhf or amd64
