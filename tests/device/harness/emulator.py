@@ -26,8 +26,9 @@ HARDWARE = """
     -device virtio-keyboard-device -device virtio-tablet-device
 """
 # Guards against speculation flush the emulator's translations, and it does not speculate.
+# init.c starts the other CPUs.
 KERNEL_ARGUMENTS = ("console=ttyAMA0 loglevel=2 panic=-1 cryptomgr.notests mitigations=off kpti=0 "
-                    "init_on_alloc=0")
+                    "init_on_alloc=0 maxcpus=1")
 BOOT_TIMEOUT_S = 180
 MONITOR_TIMEOUT_S = 30
 

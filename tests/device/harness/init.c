@@ -4,13 +4,16 @@
  * is standard input and output here. The answers are "started JOB PID" and "ended JOB STATUS".
  * The script runs in a session of its own, and writes to JOB.out and JOB.err. */
 #include <fcntl.h>
+#include <glob.h>
 #include <grp.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,10 +106,42 @@ static void reap(void)
     }
 }
 
+/* The kernel patches its scheduler when the first perf event opens and when the last one closes.
+ * QEMU 7.2 can miss a patch to code that another CPU is running, and a half-patched scheduler
+ * panics. So one event stays open for good, from a time when only one CPU runs. */
+static bool keep_scheduler_patched(void)
+{
+    const struct perf_event_attr switches = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof switches,
+        .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+    };
+
+    return syscall(SYS_perf_event_open, &switches, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) >= 0;
+}
+
+static bool start_other_cpus(void)
+{
+    glob_t switches = { 0 };
+    bool started = true;
+
+    glob("/sys/devices/system/cpu/cpu[1-9]*/online", 0, NULL, &switches);
+    for (size_t i = 0; started && i < switches.gl_pathc; i++) {
+        const int fd = open(switches.gl_pathv[i], O_WRONLY | O_CLOEXEC);
+        started = fd >= 0 && write(fd, "1", 1) == 1 && close(fd) == 0;
+    }
+    globfree(&switches);
+    return started;
+}
+
 int main(void)
 {
     sigset_t children;
 
+    if (!keep_scheduler_patched() || !start_other_cpus()) {
+        perror("cannot prepare the board");
+        return EXIT_FAILURE;
+    }
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, NULL);
