@@ -9,7 +9,7 @@ FUZZ_CFLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address
 	-fno-sanitize-recover=all
 
 .PHONY: fuzz fuzz-build fuzz-programs
-fuzz: ## fuzz each parser under ASan and UBSan; FUZZ_SECONDS (600) for each of FUZZ_TARGETS
+fuzz: ## fuzz each parser under ASan and UBSan; FUZZ_SECONDS (600) of CPU for each of FUZZ_TARGETS
 	@$(INSTALL_PACKAGES) build test fuzz
 	+@$(PARALLEL_MAKE) --silent piview
 	+@$(MAKE) --no-print-directory fuzz-build
@@ -25,4 +25,5 @@ $(call objects_of,$(FUZZ_SOURCES) $(FUZZ_SUPPORT_SOURCES)): $(CONFIG)/tests.flag
 $(BUILD)/%_fuzz: $(CONFIG)/tests.flags $(BUILD)/obj/tests/fuzz/%_fuzz.o \
 		$(call objects_of,$(FUZZ_SUPPORT_SOURCES)) \
 		$(addprefix $(BUILD)/obj/,unit_support.a device.a analyzer.a common.a)
-	$(call step,LINK,$@) $(LINK_PROGRAM) -fsanitize=fuzzer -Wl,--wrap=file_open_regular
+	$(call step,LINK,$@) $(LINK_PROGRAM) -fsanitize=fuzzer \
+		-Wl,--wrap=file_open_regular,--wrap=LLVMFuzzerTestOneInput

@@ -2,16 +2,44 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
 
-/* The linker's --wrap puts the first in the place of the second. */
+enum {
+    MOST_CPU_SECONDS = 20
+};
+
+/* The linker's --wrap puts the first of each pair in the place of the second. */
+int try_timed(const uint8_t *data, size_t size) __asm__("__wrap_LLVMFuzzerTestOneInput");
+int try_untimed(const uint8_t *data, size_t size) __asm__("__real_LLVMFuzzerTestOneInput");
 int open_confined(const char *path) __asm__("__wrap_file_open_regular");
 int open_anywhere(const char *path) __asm__("__real_file_open_regular");
+
+static void fail_as_slow(int number)
+{
+    static const char message[] = "this input takes too much CPU time\n";
+
+    (void)number;
+    file_write_all(STDERR_FILENO, message, sizeof message - 1);
+    abort();
+}
+
+int try_timed(const uint8_t *data, size_t size)
+{
+    const struct itimerval limit = { .it_value.tv_sec = MOST_CPU_SECONDS };
+
+    signal(SIGPROF, fail_as_slow);
+    setitimer(ITIMER_PROF, &limit, NULL);
+    const int result = try_untimed(data, size);
+    setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+    return result;
+}
 
 int open_confined(const char *path)
 {

@@ -1,26 +1,48 @@
 """Runs fuzz targets one after another: run.py BUILD_FOLDER SECONDS TARGET..
 
+SECONDS are of CPU time, so neither a busy machine nor a pause shortens the work.
 Each target's corpus grows from run to run in BUILD_FOLDER/corpus. An input that breaks a target is
 saved in BUILD_FOLDER/found, and the run then ends with status 1.
 """
 import os
 import re
-import resource
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from seeds import SEEDS
 
-# No input may take long or much memory, however small it is.
-LIMITS = ["-max_len=8192", "-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
+# No input may take much memory, however small it is. libFuzzer times an input by the wall clock,
+# so fuzz.c does that instead.
+LIMITS = ["-max_len=8192", "-rss_limit_mb=2048", "-malloc_limit_mb=1024", "-timeout=0",
+          "-report_slow_units=1000000"]
+POLL_SECONDS = 0.5
+MOST_IDLE_POLLS = 120
 REPORT_LINES = 30
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def state_and_cpu_seconds(pid: int) -> tuple[str, float]:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return fields[0], sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def supervise(fuzzer: "subprocess.Popen[bytes]", seconds: int) -> float:
+    """Waits for the fuzzer, ends it when its time is used, and gives that time."""
+    used = 0.0
+    idle_polls = 0
+    while fuzzer.poll() is None:
+        before = used
+        state, used = state_and_cpu_seconds(fuzzer.pid)
+        idle_polls = idle_polls + 1 if state == "S" and used == before else 0
+        if idle_polls == MOST_IDLE_POLLS:
+            fuzzer.send_signal(signal.SIGABRT)  # an input blocks it, and is saved
+        elif used >= seconds:
+            fuzzer.send_signal(signal.SIGUSR1)  # libFuzzer ends after the present input
+        time.sleep(POLL_SECONDS)
+    return used
 
 
 def sow(corpus: Path, target: str) -> None:
@@ -37,23 +59,23 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     (build / "found").mkdir(exist_ok=True)
     sow(corpus, target)
 
-    before = cpu_seconds()
     with tempfile.TemporaryDirectory(prefix="pi-fuzz-") as folder, log.open("w") as output:
-        done = subprocess.run(
-            [build / f"{target}_fuzz", corpus, f"-max_total_time={seconds}", *LIMITS,
+        fuzzer = subprocess.Popen(
+            [build / f"{target}_fuzz", corpus, *LIMITS,
              "-print_final_stats=1", f"-artifact_prefix={build}/found/{target}-",
              *os.environ.get("FUZZ_OPTIONS", "").split()],
             cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        used = supervise(fuzzer, seconds)
     text = log.read_text(errors="replace")
     runs = re.findall(r"number_of_executed_units: (\d+)", text) or [0]
     edges = re.findall(r" cov: (\d+)", text) or [0]
-    print(f"{target:8} {int(runs[-1]):>11,} inputs  {cpu_seconds() - before:4.0f} s of CPU  "
-          f"{int(edges[-1]):>6,} edges  {'FAILED' if done.returncode else 'no fault'}", flush=True)
-    if done.returncode:
+    print(f"{target:8} {int(runs[-1]):>11,} inputs  {used:4.0f} s of CPU  "
+          f"{int(edges[-1]):>6,} edges  {'FAILED' if fuzzer.returncode else 'no fault'}", flush=True)
+    if fuzzer.returncode:
         report = [line for line in text.splitlines()
                   if not re.match(r"#\d+\t|INFO|\tNEW_FUNC", line)]
         print(*report[:REPORT_LINES], f"All of it is in {log}", sep="\n", file=sys.stderr)
-    return done.returncode == 0
+    return fuzzer.returncode == 0
 
 
 def main() -> int:
