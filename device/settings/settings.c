@@ -136,6 +136,17 @@ static bool expand_home(const struct setting *setting, const char *text, struct 
     return fits;
 }
 
+static bool has_item(const char *list, const char *text)
+{
+    struct setting_text item;
+
+    while (settings_next_item(&list, &item)) {
+        if (strcmp(item.text, text) == 0)
+            return true;
+    }
+    return false;
+}
+
 static int parse_text(const struct setting *setting, const char *text, char *value,
                       struct error *err)
 {
@@ -154,7 +165,11 @@ static int parse_text(const struct setting *setting, const char *text, char *val
             return error_set(err, "%s has both kinds of quote before a '#' or ';'; remove one",
                              setting->name);
     }
-    text_copy(value, SETTING_TEXT_BYTES, expanded.text);
+    value[0] = '\0';
+    for (const char *list = expanded.text; settings_next_item(&list, &item);) {
+        if (!has_item(value, item.text))
+            text_append(value, SETTING_TEXT_BYTES, "%s%s", value[0] ? "\n" : "", item.text);
+    }
     return 0;
 }
 
@@ -197,15 +212,12 @@ int settings_add(struct settings *settings, const struct setting *setting, const
                  struct error *err)
 {
     char joined[SETTING_TEXT_BYTES + 1];
-    struct setting_text item;
     const struct setting_text old = settings_get(settings, setting);
 
     if (setting->type != SETTING_LIST || !old.text[0] || !*text)
         return settings_set(settings, setting, text, err);
-    for (const char *list = old.text; settings_next_item(&list, &item);) {
-        if (strcmp(item.text, text) == 0)
-            return 0;
-    }
+    if (has_item(old.text, text))
+        return 0;
     text_format(joined, sizeof joined, "%s\n%s", old.text, text);
     return settings_set(settings, setting, joined, err);
 }

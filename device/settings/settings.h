@@ -115,7 +115,8 @@ const struct setting *settings_at(size_t index);
 const struct setting *settings_find(const char *name);
 
 void settings_init(struct settings *settings);
-/* Replaces the value, or fails and leaves it. One kind of target clears the others. */
+/* Replaces the value, or fails and leaves it. One kind of target clears the others, and a list
+ * keeps each item once. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *text,
                  struct error *err);
 /* The same, but a list keeps its items and gains one, unless it has that already. */

@@ -92,6 +92,10 @@ class Reading(SettingsCase):
                                                "log = ~b/~/c", f"counter = ~={self.home}/n",
                                                "process = ~"])
 
+    def test_a_list_has_each_item_once_however_it_was_given(self):
+        self.assertEqual(self.changed("--log", "~/a\nb\nb", "--log", "~/a"),
+                         [f"log = {self.home}/a", "log = b"])
+
     def test_an_option_overrules_the_file_for_its_own_call(self):
         content = "interval = 10\ncalls = on\nprefix = a_#_\nlog = one\nprocess = camera\n"
         self.write(content)
