@@ -26,4 +26,5 @@ $(BUILD)/%_fuzz: $(CONFIG)/tests.flags $(BUILD)/obj/tests/fuzz/%_fuzz.o \
 		$(call objects_of,$(FUZZ_SUPPORT_SOURCES)) \
 		$(addprefix $(BUILD)/obj/,unit_support.a device.a analyzer.a common.a)
 	$(call step,LINK,$@) $(LINK_PROGRAM) -fsanitize=fuzzer \
-		-Wl,--wrap=file_open_regular,--wrap=LLVMFuzzerTestOneInput
+		-Wl,--wrap=file_open_regular,--wrap=LLVMFuzzerTestOneInput $(FUZZ_WRAPS)
+$(BUILD)/preload_fuzz: private FUZZ_WRAPS := -Wl,--wrap=clock_now_ns

@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum {
     MOST_CPU_SECONDS = 20
@@ -24,9 +25,10 @@ int open_anywhere(const char *path) __asm__("__real_file_open_regular");
 static void fail_as_slow(int number)
 {
     static const char message[] = "this input takes too much CPU time\n";
+    const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
 
     (void)number;
-    file_write_all(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
     abort();
 }
 
@@ -41,9 +43,22 @@ int try_timed(const uint8_t *data, size_t size)
     return result;
 }
 
+int fuzz_folder_fd(void)
+{
+    static int fd = -1;
+
+    if (fd < 0)
+        fd = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    FUZZ_REQUIRE(fd >= 0);
+    return fd;
+}
+
 int open_confined(const char *path)
 {
-    if (path[0] != '/' && !strstr(path, ".."))
+    char folder[32];
+
+    text_format(folder, sizeof folder, "/proc/self/fd/%d/", fuzz_folder_fd());
+    if ((path[0] != '/' || text_starts_with(path, folder)) && !strstr(path, ".."))
         return open_anywhere(path);
     errno = ENOENT;
     return -1;

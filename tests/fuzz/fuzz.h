@@ -15,6 +15,8 @@ _Noreturn void fuzz_fail(const char *property, const char *file, int line);
 
 /* Replaces a file of the present folder, and returns `name`. */
 const char *fuzz_write_file(const char *name, struct cursor content);
+/* The present folder's descriptor. Files beneath /proc/self/fd/THAT may be opened too. */
+int fuzz_folder_fd(void);
 /* The next `size` bytes, or all that are left. */
 struct cursor fuzz_take(struct cursor *in, size_t size);
 /* The same, for bytes that follow their 16-bit length. */

@@ -170,5 +170,39 @@ def port() -> Iterator[bytes]:
         yield bytes([0, 0]) + recording * 2
 
 
+def jit() -> Iterator[bytes]:
+    addresses = struct.pack("<4Q", 0, 0x7f0000001008, 0x7f0000001050, 2 ** 64 - 1)
+    for lines in (b"", b"0x7F0000001000\t0x80 later\r\n", b"ffffffffffffff00 100 last",
+                  b"0 8 " + b"long" * 1100 + b"\n0 4 short\n"):
+        yield struct.pack("<H", len(addresses)) + addresses + LISTINGS[2] + lines
+
+
+def preload() -> Iterator[bytes]:
+    """A program with one entry of each kind, as device/preload/shared.h lays them out."""
+    def step(kind: int, offset: int = 0, content: bytes = b"") -> bytes:
+        return struct.pack("<BHH", kind, offset, len(content)) + content
+
+    header_bytes, memory = 1128, 0x100000
+    entries = [struct.pack("<II16s", 1, 7, b"worker"), struct.pack("<3I2HQ", 2, 0, 1, 1, 1, 0x1100),
+               struct.pack("<3I2HQ", 2, 1, 1, 0, 1, 0x1200), struct.pack("<2I3Q", 3, 0, 96, 96, 96),
+               struct.pack("<4I9Q", 4, 1, 2, 1, 32, 32, 4, 128, 1, 32, 1, 96, 1),
+               struct.pack("<4I2Q2I", 5, 1, 2, 1, memory, 1, 1, 0), bytes(8),
+               struct.pack("<2IQ", 6, 1, 1), struct.pack("<4I3Q", 7, 1, 2, 1, 3, 1000, 32)]
+    ends = list(itertools.accumulate(map(len, entries), initial=header_bytes))
+    shared = [step(0, 32, struct.pack("<2I8Q", 0, 1, memory, 3, 0, 0, 1, 96, 96, 96)),
+              *(step(0, start, entry) for start, entry in zip(ends, entries)),
+              step(0, 8, struct.pack("<4I", ends[-1], 0, 0, 0))]
+    # Of three blocks, the stack holds the first, and the second holds the third.
+    blocks = [memory + 0x1800 + 64 * i for i in range(3)]
+    slots = b"".join(struct.pack("<2Q", block, 32 << 24 | 1) for block in blocks)
+    own = [step(1, 0, struct.pack("<2Q", 256, 3) + slots),
+           step(1, 0x3f80, struct.pack("<Q", blocks[0])),
+           step(1, 0x1840, struct.pack("<Q", blocks[2]))]
+    later = [step(2), step(4), step(0, ends[-2] + 16, struct.pack("<2Q", 9, 5000)), step(3)]
+    for options in range(5):
+        yield bytes([options]) + b"".join(shared + own + later)
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    maker.__name__: maker for maker in (stream, model, symbian, elf, listing, unwind, text, port)}
+    maker.__name__: maker for maker in (stream, model, symbian, elf, listing, unwind, text, port,
+                                        jit, preload)}
