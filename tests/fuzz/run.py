@@ -69,8 +69,9 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     text = log.read_text(errors="replace")
     runs = re.findall(r"number_of_executed_units: (\d+)", text) or [0]
     edges = re.findall(r" cov: (\d+)", text) or [0]
-    print(f"{target:8} {int(runs[-1]):>11,} inputs  {used:4.0f} s of CPU  {int(edges[-1]):>6,} edges  "
-          f"{'FAILED' if fuzzer.returncode else 'no fault'}", flush=True)
+    verdict = "FAILED" if fuzzer.returncode else "no fault"
+    print(f"{target:8} {int(runs[-1]):>11,} inputs  {used:4.0f} s of CPU  "
+          f"{int(edges[-1]):>6,} edges  {verdict}", flush=True)
     if fuzzer.returncode:
         report = [line for line in text.splitlines()
                   if not re.match(r"#\d+\t|INFO|\tNEW_FUNC", line)]
