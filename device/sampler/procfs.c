@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "device/sampler/maps_line.h"
 #include "format/limits.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
@@ -192,38 +192,6 @@ bool procfs_status_field(uint32_t pid, const char *key, int base, uint64_t *valu
     return line != NULL;
 }
 
-/* Reads a number and the one character that ends it. */
-static uint64_t take_number(char **at, int base)
-{
-    const uint64_t value = strtoull(*at, at, base);
-
-    if (**at)
-        ++*at;
-    return value;
-}
-
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_executable(char *line, struct event *event)
-{
-    struct event_map *map = &event->map;
-
-    map->start = take_number(&line, 16);
-    map->length = take_number(&line, 16) - map->start;
-    if (strnlen(line, strlen("rwxp ")) < strlen("rwxp ") || line[2] != 'x')
-        return false;
-    line += strlen("rwxp ");
-    map->offset = take_number(&line, 16);
-    const unsigned major = (unsigned)take_number(&line, 16);
-    const unsigned minor = (unsigned)take_number(&line, 16);
-    map->device = makedev(major, minor);
-    map->inode = take_number(&line, 10);
-
-    line += strspn(line, " ");
-    line[strcspn(line, "\n")] = '\0';
-    event->text = line;
-    return true;
-}
-
 bool procfs_read_maps(uint32_t pid, uint32_t tid, void (*visit)(void *, const struct event *),
                       void *context)
 {
@@ -237,11 +205,19 @@ bool procfs_read_maps(uint32_t pid, uint32_t tid, void (*visit)(void *, const st
     if (!file)
         return false;
     while (getline(&line, &capacity, file) > 0) {
+        struct maps_line area;
+        if (!maps_line_parse(line, &area) || area.rights[2] != 'x')
+            continue;
+
         struct event event = { .kind = EVENT_MAP, .cpu = CPU_UNKNOWN, .pid = pid, .tid = tid };
-        if (parse_executable(line, &event)) {
-            visit(context, &event);
-            found = true;
-        }
+        event.map = (struct event_map){ .start = area.start,
+                                        .length = area.end - area.start,
+                                        .offset = area.offset,
+                                        .device = area.device,
+                                        .inode = area.inode };
+        event.text = area.path;
+        visit(context, &event);
+        found = true;
     }
     free(line);
     fclose(file);

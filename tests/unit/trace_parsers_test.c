@@ -5,10 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include <cmocka.h>
 
 #include "base/text.h"
+#include "device/sampler/maps_line.h"
 #include "device/sampler/traces/input_decoder.h"
 #include "device/sampler/traces/log_line.h"
 #include "device/sampler/traces/memory_regions.h"
@@ -92,6 +94,24 @@ static void dropped_events_are_counted_and_their_packet_left_out(void **state)
     assert_string_equal(PACKET(&keyboard, { EV_KEY, KEY_F1, 0 }), "7 up 59 'KEY_F1'\n");
 }
 
+static void a_mapping_s_path_keeps_its_blanks_and_newlines(void **state)
+{
+    char line[] = "7f0000001000-7f0000003000 r-xp 0001a000 103:1f 4294967301   /a b\\012\\012c \n";
+    char others[][40] = { "AnonHugePages:  0 kB\n", "1000-2000 r-xp", "1000-2000 r-xp 0 8", "" };
+    struct maps_line area;
+
+    (void)state;
+    assert_true(maps_line_parse(line, &area));
+    assert_int_equal(area.end - area.start, 0x2000);
+    assert_string_equal(area.rights, "r-xp");
+    assert_int_equal(area.offset, 0x1a000);
+    assert_int_equal(area.device, makedev(0x103, 0x1f));
+    assert_int_equal(area.inode, 4294967301);
+    assert_string_equal(area.path, "/a b\n\nc ");
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(maps_line_parse(others[i], &area));
+}
+
 static void regions_are_told_apart_by_use(void **state)
 {
     char maps[] = "00010000-00011000 r--p 00000000 b3:02 11   /usr/bin/my app\n"
@@ -110,6 +130,7 @@ static void regions_are_told_apart_by_use(void **state)
                   "b0000000-b0010000 r--p 00000000 b3:02 12   /usr/share/font.ttf\n"
                   "b0010000-b0012000 rw-s 00000000 00:01 13   /dev/zero (deleted)\n"
                   "b0012000-b0015000 rw-s 00000000 00:05 14   /dev/fb0\n"
+                  "b0200000-b0400000 rw-p 00000000 00:0f 16   /anon_hugepage (deleted)\n"
                   "b1000000-b1001000 r-xp 00000000 b3:02 15   /lib/libz.so\n"
                   "b1001000-b1002000 rw-p 00001000 b3:02 15   /lib/libz.so\n"
                   "b1002000-b1202000 rw-p 00000000 00:00 0 \n"
@@ -126,7 +147,7 @@ static void regions_are_told_apart_by_use(void **state)
         text_append(sums, sizeof sums, "%s %d/%d ", memory_regions_name(kind),
                     (int)(regions.sums[kind].size_bytes >> 10),
                     (int)(regions.sums[kind].resident_bytes >> 10));
-    assert_string_equal(sums, "code 12/8 data 1036/0 heap 3468/1044 stack 8324/28 mapped file 64/0 "
+    assert_string_equal(sums, "code 12/8 data 1036/0 heap 5516/1044 stack 8324/28 mapped file 64/0 "
                               "shared 8/0 device 12/0 reserved 896/0 kernel 4/0 ");
 }
 
@@ -197,6 +218,7 @@ int main(void)
         TRACE_TEST(a_touch_has_the_position_that_follows_it),
         TRACE_TEST(each_finger_is_a_touch_of_its_own),
         TRACE_TEST(dropped_events_are_counted_and_their_packet_left_out),
+        cmocka_unit_test(a_mapping_s_path_keeps_its_blanks_and_newlines),
         cmocka_unit_test(regions_are_told_apart_by_use),
         cmocka_unit_test(a_log_s_own_time_and_pid_are_taken),
         cmocka_unit_test(a_record_of_the_kernel_s_log_is_unescaped),

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "device/sampler/maps_line.h"
 #include "device/sampler/preload/shared_file.h"
 
 enum {
@@ -14,13 +15,6 @@ enum {
     NARROW_ARENA_BYTES = 1 << 20,
 };
 
-struct region {
-    uint64_t start;
-    uint64_t end;
-    char rights[sizeof "rwxp"];
-    const char *path;
-};
-
 struct roots {
     struct marker *marker;
     const struct freeze *freeze;
@@ -29,28 +23,14 @@ struct roots {
     uint64_t guard_end; /* of the latest region that could be a stack's guard */
 };
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_region(char *line, struct region *out)
-{
-    int path_at = 0;
-
-    out->start = strtoull(line, &line, 16);
-    out->end = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
-    line[strcspn(line, "\n")] = '\0';
-    if (sscanf(line, "%4s %*s %*s %*s %n", out->rights, &path_at) != 1 || path_at == 0)
-        return false;
-    out->path = line + path_at;
-    return out->start < out->end && out->end <= INT64_MAX;
-}
-
 /* Reading a device's memory can act on the device. */
-static bool may_hold_roots(const struct region *region)
+static bool may_hold_roots(const struct maps_line *region)
 {
     const char *path = region->path;
     const bool is_plain_memory =
         text_starts_with(path, "/dev/zero") || text_starts_with(path, "/dev/shm/") ||
         text_starts_with(path, "/SYSV") || text_starts_with(path, "/memfd:") ||
-        text_starts_with(path, "[anon");
+        text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "[anon");
 
     if (region->rights[0] != 'r' || strcmp(path, "[heap]") == 0 || text_starts_with(path, "[v") ||
         text_starts_with(path, "/memfd:" SHARED_FILE_NAME " "))
@@ -61,12 +41,12 @@ static bool may_hold_roots(const struct region *region)
 
 /* Stacks */
 
-static bool holds(const struct region *region, uint64_t address)
+static bool holds(const struct maps_line *region, uint64_t address)
 {
     return address > region->start && address < region->end;
 }
 
-static uint64_t lowest_live_sp(const struct roots *roots, const struct region *region)
+static uint64_t lowest_live_sp(const struct roots *roots, const struct maps_line *region)
 {
     uint64_t lowest = holds(region, roots->exit_sp) ? roots->exit_sp : UINT64_MAX;
 
@@ -79,7 +59,7 @@ static uint64_t lowest_live_sp(const struct roots *roots, const struct region *r
     return lowest;
 }
 
-static uint64_t live_start(const struct roots *roots, const struct region *region)
+static uint64_t live_start(const struct roots *roots, const struct maps_line *region)
 {
     if (region->start != roots->guard_end && strcmp(region->path, "[stack]") != 0)
         return region->start;
@@ -129,7 +109,7 @@ static uint64_t arena_bytes_at(const struct marker *marker, uint64_t address, ui
                : 0;
 }
 
-static void read_region(const struct roots *roots, const struct region *region)
+static void read_region(const struct roots *roots, const struct maps_line *region)
 {
     struct marker *marker = roots->marker;
     const uint64_t alignment = marker->word_size == 8 ? WIDE_ARENA_BYTES : NARROW_ARENA_BYTES;
@@ -149,7 +129,7 @@ void roots_read(struct marker *marker, const struct freeze *freeze,
                 const struct shared_header *header, uint64_t exit_sp)
 {
     struct roots roots = { marker, freeze, header, exit_sp, 0 };
-    struct region region;
+    struct maps_line region;
     char *line = NULL;
     size_t capacity = 0;
 
@@ -159,7 +139,7 @@ void roots_read(struct marker *marker, const struct freeze *freeze,
             marker_follow(marker, registers->values[j]);
     }
     while (getline(&line, &capacity, remote_maps(marker->remote)) > 0) {
-        if (!parse_region(line, &region))
+        if (!maps_line_parse(line, &region) || region.end > INT64_MAX)
             continue;
         if (may_hold_roots(&region))
             read_region(&roots, &region);

@@ -1,11 +1,11 @@
 #include "device/sampler/traces/memory_regions.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/text.h"
+#include "device/sampler/maps_line.h"
 
 enum {
     MOST_GUARD_BYTES = 64 << 10,
@@ -64,10 +64,11 @@ static bool is_reserved(const struct area *area)
     return text_starts_with(area->access, "---");
 }
 
-static bool is_shared_memory(const struct area *area)
+/* Plain memory that the kernel keeps in a file of its own. */
+static bool is_memory_file(const struct area *area)
 {
     static const char *const starts[] = { "/dev/zero", "/dev/shm/", "/dev/ashmem",
-                                          "/SYSV",     "/memfd:",   "[anon_shmem" };
+                                          "/SYSV",     "/memfd:",   "[anon_shmem", "/anon_hugepage" };
 
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (text_starts_with(area->path, starts[i]))
@@ -106,7 +107,7 @@ static enum region_kind kind_of(const struct summing *summing, const struct area
         return REGION_KERNEL;
     if (area->access[2] == 'x' && !text_starts_with(path, "[heap"))
         return REGION_CODE;
-    if (is_shared_memory(area))
+    if (is_memory_file(area))
         return area->access[3] == 's' ? REGION_SHARED : REGION_HEAP;
     if (text_starts_with(path, "/dev/") || text_starts_with(path, "/dmabuf") ||
         text_starts_with(path, "anon_inode:"))
@@ -148,24 +149,12 @@ static void take_area(struct summing *summing, const struct area *area)
     summing->before = *area;
 }
 
-static char *skip_word(char *at)
+static struct area area_of(const struct maps_line *line)
 {
-    at += strcspn(at, " ");
-    return at + strspn(at, " ");
-}
+    struct area area = { .start = line->start, .end = line->end, .inode = line->inode };
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
-static struct area parse_area(char *line)
-{
-    struct area area = { 0 };
-    char *at = NULL;
-
-    area.start = strtoull(line, &at, 16);
-    area.end = *at ? strtoull(at + 1, NULL, 16) : area.start;
-    at = skip_word(line);
-    text_copy(area.access, sizeof area.access, at);
-    area.inode = strtoull(skip_word(skip_word(skip_word(at))), &at, 10);
-    text_copy(area.path, sizeof area.path, text_trim(at));
+    text_copy(area.access, sizeof area.access, line->rights);
+    text_copy(area.path, sizeof area.path, line->path);
     return area;
 }
 
@@ -178,12 +167,13 @@ bool memory_regions_parse(FILE *maps, uint64_t thread_stack_bytes, struct memory
 
     *out = (struct memory_regions){ 0 };
     while (getline(&line, &capacity, maps) > 0) {
+        struct maps_line next;
         if (text_starts_with(line, "Rss:")) {
             area.resident_bytes = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
-        } else if (!isupper((unsigned char)line[0])) {
+        } else if (maps_line_parse(line, &next)) {
             if (area.end != 0)
                 take_area(&summing, &area);
-            area = parse_area(line);
+            area = area_of(&next);
         }
     }
     free(line);
