@@ -59,6 +59,13 @@ class Heap(HeapChecks, PreloadCase):
         self.require_perf_events()
         super().test_leaks_are_told_from_reachable_blocks()
 
+    def test_threads_are_stopped_without_waitid_as_before_linux_4_7(self):
+        self.require_perf_events()
+        self.command(workload("refuse.c"), "waitid", PIPROF, "run", "--heap", "--",
+                     self.built("heaps.c"), "leaks")
+        (scan,) = self.report("PI_1_STREAM.dat", "--view", "leak-scans")
+        self.assertEqual((scan["scan"], scan["reason"]), ("at exit", ""))
+
     def test_a_block_in_the_middle_of_realloc_still_holds_others(self):
         self.require_perf_events()
         (scan,) = self.report(self.heaps("moving"), "--view", "leak-scans")

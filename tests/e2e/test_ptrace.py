@@ -131,6 +131,14 @@ class Undisturbed(WithoutPerf):
         done = self.piprof("run", "--", workload("touchy.c"), "signals", 1000)
         self.assertEqual(done.stdout, "1000 handled, 1000 interrupted\n")
 
+    def test_a_kernel_before_4_7_needs_no_waitid(self):
+        self.refused = "perf_event_open,waitid"
+        done = self.piprof("run", "--", workload("touchy.c"), "signals", 100)
+        self.assertEqual(done.stdout, "100 handled, 100 interrupted\n")
+        recording = self.record(workload("touchy.c"), "thread-exec", 50, burner("second"), 100)
+        self.assertGreater(share(self.report(recording), function="burn_second"), 25)
+        self.piprof("run", "--", "sh", "-c", "sh -c 'exit 7'; exit $?", status=7)
+
     def test_the_command_s_status_is_passed_on(self):
         self.piprof("run", "--", "sh", "-c", "sh -c 'exit 7'; exit $?", status=7)
         self.piprof("run", "--", "sh", "-c", "kill -USR1 $$", status=128 + signal.SIGUSR1)

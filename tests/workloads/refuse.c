@@ -1,4 +1,5 @@
 /* Runs a command for which some system calls fail, as in a container or on a small kernel.
+ * "waitid" fails as it does with __WALL before Linux 4.7.
  * Usage: refuse CALL[,CALL] COMMAND [ARG..] */
 #include <errno.h>
 #include <linux/filter.h>
@@ -34,6 +35,7 @@ int main(int argc, char **argv)
         { "perf_event_open", SYS_perf_event_open, EPERM },
         { "ptrace", SYS_ptrace, EPERM },
         { "process_vm_readv", SYS_process_vm_readv, ENOSYS },
+        { "waitid", SYS_waitid, EINVAL },
     };
 
     if (argc < 3 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

@@ -1,10 +1,10 @@
 #include "device/sampler/preload/freeze.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -18,7 +18,6 @@
 enum {
     PAUSE_US = 100,
     MOST_ROUNDS = 16,
-    EVENT_SHIFT = 8,
 };
 
 static bool is_alive(uint32_t pid, uint32_t tid)
@@ -28,14 +27,14 @@ static bool is_alive(uint32_t pid, uint32_t tid)
     return procfs_read_stat(pid, tid, &stat) && procfs_is_alive(&stat);
 }
 
-/* The stop is only peeked at: taking an exit would rob the engine of its command's status. */
+/* The request fails until the thread stands still. A wait could rob the engine of its command's
+ * status, as no call can peek at a thread's stop before Linux 4.7. */
 static bool await_stop(struct frozen_thread *thread, uint32_t pid, uint64_t deadline_ns)
 {
     for (;; usleep(PAUSE_US)) {
         siginfo_t info = { 0 };
-        waitid(P_PID, thread->tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
-        if (info.si_pid != 0 && info.si_code == CLD_TRAPPED) {
-            thread->signal = info.si_status >> EVENT_SHIFT == 0 ? info.si_status : 0;
+        if (ptrace_call(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info) == 0) {
+            thread->signal = info.si_code >> STOP_EVENT_SHIFT == STOP_EVENT ? 0 : info.si_signo;
             return true;
         }
         if (clock_now_ns() > deadline_ns || !is_alive(pid, thread->tid))

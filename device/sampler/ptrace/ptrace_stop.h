@@ -6,7 +6,9 @@
 #include "device/unwind/registers.h"
 
 enum {
-    MOST_SIGNALLED_CALLS = 8
+    MOST_SIGNALLED_CALLS = 8,
+    STOP_EVENT_SHIFT = 8, /* in a stop's status and si_code, the event stands above the signal */
+    STOP_EVENT = 128,     /* PTRACE_EVENT_STOP, which older C libraries lack */
 };
 
 enum call_state {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -25,9 +26,7 @@
 enum {
     TRACER_NICE = -10,
     STOPS_PER_ROUND = 64,
-    EVENT_SHIFT = 8, /* in a stop's status, the event stands above the signal */
     SIGNAL_MASK = 0xff,
-    STOP_EVENT = 128, /* PTRACE_EVENT_STOP, which older C libraries lack */
 };
 
 struct tracer {
@@ -218,7 +217,7 @@ static void note_stop(struct tracer *tracer, uint32_t tid, int event, int signal
 
 static void serve_stop(struct tracer *tracer, uint32_t tid, int status)
 {
-    const int event = status >> EVENT_SHIFT;
+    const int event = status >> STOP_EVENT_SHIFT;
     const int signal = event == 0 ? status & SIGNAL_MASK : 0;
     const bool is_job_stop = event == STOP_EVENT && (status & SIGNAL_MASK) != SIGTRAP;
 
@@ -228,15 +227,30 @@ static void serve_stop(struct tracer *tracer, uint32_t tid, int status)
     ptrace_call(is_job_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, (uintptr_t)signal);
 }
 
-/* Returns true when more may be waiting. A stop is only peeked at: the kernel then still delivers
- * its signal, should this process be killed before it has passed that on. */
+/* A stop is only peeked at: the kernel then still delivers its signal, should this process be
+ * killed before it has passed that on. */
+static bool find_news(siginfo_t *info)
+{
+    int status = 0;
+
+    if (waitid(P_ALL, 0, info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
+        return info->si_pid != 0;
+    if (errno != EINVAL)
+        return false;
+    /* Before Linux 4.7 only waitpid takes __WALL, and it cannot peek. */
+    info->si_pid = waitpid(-1, &status, WNOHANG | __WALL);
+    info->si_code = WIFSTOPPED(status) ? CLD_TRAPPED : CLD_EXITED;
+    info->si_status = status >> CHAR_BIT;
+    return info->si_pid > 0;
+}
+
+/* Returns true when more may be waiting. */
 static bool serve_stops(struct tracer *tracer)
 {
     for (unsigned i = 0; i < STOPS_PER_ROUND; i++) {
         siginfo_t info = { 0 };
 
-        if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) < 0 ||
-            info.si_pid == 0)
+        if (!find_news(&info))
             return false;
         if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
             serve_stop(tracer, (uint32_t)info.si_pid, info.si_status);
