@@ -92,6 +92,28 @@ class Traces(BoardCase):
                           for row in self.between(self.view("buttons"), "begin", "end")],
                          [("touch_down", 100, 200), ("touch_down", 7, 8), ("touch_up", 9, 8)])
 
+    def test_a_lift_among_dropped_events_is_found_and_no_touch_is_made_up(self):
+        def play(*packets):
+            lines = "".join(f"{EV_ABS} {code} {value}\\n0 0 0\\n" for code, value in packets)
+            self.board.run(f"printf '{lines}' >events; "
+                           f"until grep -q ') S' /proc/{panel.pid}/stat; do sleep 0.1; done")
+
+        self.board.load_modules("evdev", "uinput")
+        self.board.run("mkfifo events")
+        panel = self.board.spawn(f"exec {self.install('touch_panel.c')} <>events")
+        self.board.run("piprof start --interval 100 --buttons")
+        self.await_input_device("Test Panel")
+        play((X, 1), (Y, 2), (TRACKING_ID, 1))
+        self.board.run("piprof status; kill -STOP $(pidof piprof)")
+        play((TRACKING_ID, -1), (SLOT, 1), (Y, 8), (TRACKING_ID, 2),
+             *[(X, x) for x in range(1, 1001)], (SLOT, 2), (X, 5), (Y, 6), (TRACKING_ID, 3))
+        self.board.run("kill -CONT $(pidof piprof)")
+        self.stop()
+        self.assertEqual([(row["action"], row["x"], row["y"]) for row in self.view("buttons")],
+                         [("touch_down", 1, 2), ("touch_up", 1, 2), ("touch_down", 1000, 8),
+                          ("touch_down", 5, 6)])
+        self.assertIn("trace-events", {row["cause"] for row in self.view("losses")})
+
     def test_a_battery_interrupts_the_kernel_s_log_and_every_process(self):
         self.board.set_battery(voltage_uv=3800000, current_ua=-250000)
         self.board.mount_disk()

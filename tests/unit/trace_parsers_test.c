@@ -94,6 +94,24 @@ static void dropped_events_are_counted_and_their_packet_left_out(void **state)
     assert_string_equal(PACKET(&keyboard, { EV_KEY, KEY_F1, 0 }), "7 up 59 'KEY_F1'\n");
 }
 
+static void after_dropped_events_touches_wait_for_the_device_s_state(void **state)
+{
+    struct trace_fixture *fixture = *state;
+    struct input_decoder panel = { .has_slots = true };
+
+    PACKET(&panel, { EV_ABS, ABS_MT_TRACKING_ID, 1 });
+    PACKET(&panel, { EV_SYN, SYN_DROPPED, 0 });
+    assert_string_equal(PACKET(&panel, { EV_ABS, ABS_MT_TRACKING_ID, 2 }, { EV_KEY, KEY_F1, 1 }),
+                        "7 down 59 'KEY_F1'\n");
+    fixture->records[0] = '\0';
+    panel.fingers[0].is_down = false;
+    panel.fingers[1] = (struct finger){ .x = 3, .y = 4, .is_down = true };
+    panel.slot = 1;
+    input_decoder_resume(&panel);
+    assert_string_equal(fixture->records, "7 lift 0 '' 0 0\n7 touch 0 '' 3 4\n");
+    assert_string_equal(PACKET(&panel, { EV_ABS, ABS_MT_TRACKING_ID, -1 }), "7 lift 0 '' 3 4\n");
+}
+
 static void a_mapping_s_path_keeps_its_blanks_and_newlines(void **state)
 {
     char line[] = "7f0000001000-7f0000003000 r-xp 0001a000 103:1f 4294967301   /a b\\012\\012c \n";
@@ -218,6 +236,7 @@ int main(void)
         TRACE_TEST(a_touch_has_the_position_that_follows_it),
         TRACE_TEST(each_finger_is_a_touch_of_its_own),
         TRACE_TEST(dropped_events_are_counted_and_their_packet_left_out),
+        TRACE_TEST(after_dropped_events_touches_wait_for_the_device_s_state),
         cmocka_unit_test(a_mapping_s_path_keeps_its_blanks_and_newlines),
         cmocka_unit_test(regions_are_told_apart_by_use),
         cmocka_unit_test(a_log_s_own_time_and_pid_are_taken),

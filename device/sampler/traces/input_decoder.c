@@ -88,24 +88,30 @@ static void end_packet(struct input_decoder *decoder, uint64_t time_ns)
     }
 }
 
-bool input_decoder_take(struct input_decoder *decoder, uint64_t time_ns, uint16_t type,
+void input_decoder_take(struct input_decoder *decoder, uint64_t time_ns, uint16_t type,
                         uint16_t code, int32_t value)
 {
     const bool ends_packet = type == EV_SYN && code == SYN_REPORT;
 
+    decoder->latest_ns = time_ns;
     if (type == EV_SYN && code == SYN_DROPPED) {
         /* The kernel does not say how many. */
         trace_lose(decoder->host, 1, time_ns);
         decoder->skips_packet = true;
+        decoder->is_adrift = true;
     } else if (decoder->skips_packet) {
         decoder->skips_packet = !ends_packet;
-        return ends_packet;
-    } else if (ends_packet) {
+    } else if (ends_packet && !decoder->is_adrift) {
         end_packet(decoder, time_ns);
     } else if (type == EV_KEY) {
         take_key(decoder, time_ns, code, value);
-    } else if (type == EV_ABS) {
+    } else if (type == EV_ABS && !decoder->is_adrift) {
         take_axis(decoder, code, value);
     }
-    return false;
+}
+
+void input_decoder_resume(struct input_decoder *decoder)
+{
+    decoder->is_adrift = false;
+    end_packet(decoder, decoder->latest_ns);
 }

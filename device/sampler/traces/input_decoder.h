@@ -24,12 +24,17 @@ struct input_decoder {
     uint32_t touch_key; /* what means contact on a device without slots; or 0 */
     uint32_t slot;
     struct finger fingers[INPUT_MOST_FINGERS];
+    uint64_t latest_ns;
     bool skips_packet;
+    /* The kernel has dropped events, so those that follow are of an unknown finger and place. */
+    bool is_adrift;
 };
 
-/* Takes one event with its monotonic time. True when the kernel has dropped events, and the caller
- * should now fill in `slot` and `fingers` afresh. */
-bool input_decoder_take(struct input_decoder *decoder, uint64_t time_ns, uint16_t type,
+/* Takes one event with its monotonic time. While adrift, it takes only keys. */
+void input_decoder_take(struct input_decoder *decoder, uint64_t time_ns, uint16_t type,
                         uint16_t code, int32_t value);
+/* Ends the drift, and stores the touches and lifts that it hid. First take every waiting event,
+ * and then fill in `slot` and `fingers` from the device, which tells only its latest state. */
+void input_decoder_resume(struct input_decoder *decoder);
 
 #endif

@@ -90,6 +90,9 @@ static void ask_fingers(struct input_device *device)
 {
     struct input_decoder *decoder = &device->decoder;
 
+    /* Asking for the keys makes the kernel discard the key events that wait. */
+    if (!decoder->has_slots && decoder->touch_key == 0)
+        return;
     if (!decoder->has_slots) {
         const struct bits down = ask_bits(device->fd, EVIOCGKEY(sizeof down));
         decoder->fingers[0].x = ask_axis(device->fd, ABS_X);
@@ -237,10 +240,15 @@ static bool read_device(struct buttons *buttons, struct input_device *device)
         const struct input_event *event = &events[i];
         const uint64_t time_ns = (uint64_t)event->input_event_sec * NS_PER_S +
                                  (uint64_t)event->input_event_usec * NS_PER_US;
-        if (input_decoder_take(&device->decoder, time_ns, event->type, event->code, event->value))
-            ask_fingers(device);
+        input_decoder_take(&device->decoder, time_ns, event->type, event->code, event->value);
     }
-    return size == (ssize_t)sizeof events;
+
+    const bool has_more = size == (ssize_t)sizeof events;
+    if (!has_more && device->decoder.is_adrift && device->fd >= 0) {
+        ask_fingers(device);
+        input_decoder_resume(&device->decoder);
+    }
+    return has_more;
 }
 
 static uint64_t read_buttons(void *trace, enum trace_moment moment, uint64_t now_ns)
