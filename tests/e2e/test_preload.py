@@ -123,6 +123,11 @@ class Heap(HeapChecks, PreloadCase):
         totals = self.by_function(recording, "heap", TOTAL_COLUMNS)
         self.assertEqual({name: totals[name] for name in TOTALS}, TOTALS)
         self.assertEqual(self.leaks(recording), {"lost": (10, 480, 0)})
+        self.assertNotIn("not certain", self.told)
+
+    def test_leaks_beside_threads_that_could_not_be_stopped_get_a_warning(self):
+        self.trace("--heap --sampler ptrace", self.built("heaps.c"), "leaks")
+        self.assertIn("the leaks of heaps are not certain: its threads could not be", self.told)
 
 
 class Calls(CallChecks, PreloadCase):

@@ -214,6 +214,9 @@ void leaks_search(struct client *client, uint32_t exiting_tid, uint64_t exit_sp)
     client_take_entries(client);
     if (search.result == 0)
         store_leaks(&search, &record.heap_scan);
+    if (record.heap_scan.leaked_blocks > 0 && search.remark.message[0])
+        journal_notice(client->host->journal, "the leaks of %s are not certain: %s",
+                       client->process.name, search.remark.message);
     journal_put(client->host->journal, &record);
     marker_deinit(&search.marker);
 }
