@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/quantity.h"
-
 #include "base/text.h"
 
 enum {
@@ -25,6 +24,14 @@ static bool is_regular(int fd)
     return S_ISREG(status.st_mode);
 }
 
+int file_reopen(int fd, int flags)
+{
+    char path[32];
+
+    text_format(path, sizeof path, "/proc/self/fd/%d", fd);
+    return open(path, flags | O_CLOEXEC);
+}
+
 int file_open_regular(const char *path)
 {
     const int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
@@ -33,9 +40,7 @@ int file_open_regular(const char *path)
     int fd = -1;
 
     if (handle >= 0 && is_regular(handle)) {
-        char same_file[40];
-        text_format(same_file, sizeof same_file, "/proc/self/fd/%d", handle);
-        fd = open(same_file, flags);
+        fd = file_reopen(handle, flags);
         if (fd < 0 && errno == ENOENT) /* /proc is not mounted */
             fd = open(path, flags);
         if (fd >= 0 && !is_regular(fd))

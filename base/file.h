@@ -13,6 +13,8 @@
 /* Opens a regular file for reading. Anything else is refused without being opened, a folder with
  * EISDIR and a FIFO, device or socket with EINVAL. */
 int file_open_regular(const char *path);
+/* Opens the very file that `fd` has, whatever has become of its name. It needs /proc. */
+int file_reopen(int fd, int flags);
 /* Closes `*fd` if it is open, keeps errno and sets `*fd` to -1. */
 void file_close(int *fd);
 /* Closes every descriptor from `first_fd` up but `kept_fd`, as a forked helper should. */

@@ -103,14 +103,6 @@ static int set_speed(int fd, const char *name, uint32_t baud, struct error *err)
     return serial_apply(fd, modes, baud, err) < 0 ? error_prefix(err, "%s", name) : 0;
 }
 
-static int open_again(int fd)
-{
-    char path[32];
-
-    text_format(path, sizeof path, "/proc/self/fd/%d", fd);
-    return open(path, OPEN_FLAGS);
-}
-
 bool port_link_reopen(int *fd)
 {
     struct stat status;
@@ -119,7 +111,7 @@ bool port_link_reopen(int *fd)
     if (fstat(*fd, &status) < 0 || !S_ISCHR(status.st_mode) || is_pseudo_terminal(status.st_rdev))
         return false;
 
-    const int fresh = open_again(*fd);
+    const int fresh = file_reopen(*fd, OPEN_FLAGS);
     if (fresh < 0)
         return false;
     file_close(fd);
@@ -154,7 +146,7 @@ void port_link_keep_callers(const char *name)
 /* O_NONBLOCK on the inherited descriptor would reach the shell too. */
 static int open_standard_output(struct error *err)
 {
-    int fd = isatty(STDOUT_FILENO) ? open_again(STDOUT_FILENO) : -1;
+    int fd = isatty(STDOUT_FILENO) ? file_reopen(STDOUT_FILENO, OPEN_FLAGS) : -1;
 
     if (fd < 0)
         fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -34,4 +35,9 @@ void device_info_read(struct device_info *info)
     procfs_list_cpus("online", &cpus);
     info->cpus = (uint32_t)MAX_OF(cpus.ids.count, 1);
     ARRAY_DEINIT(&cpus.ids);
+}
+
+uint64_t device_info_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }

@@ -12,5 +12,7 @@ struct device_info {
 };
 
 void device_info_read(struct device_info *info);
+/* All of its RAM, of which buffers take a share. */
+uint64_t device_info_memory_bytes(void);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "device/sampler/procfs.h"
 #include "symbols/text/symbol_line.h"
@@ -91,16 +92,7 @@ static FILE *open_map(const struct jit_map *map)
 
 static size_t first_at_or_above(const struct jit_query *queries, size_t count, uint64_t address)
 {
-    size_t low = 0;
-
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (queries[middle].address < address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return address == 0 ? 0 : sorted_rank(queries, count, sizeof *queries, address - 1);
 }
 
 /* Returns whether the function answered any query. */

@@ -88,16 +88,14 @@ static bool is_of_kinds(const struct stat *status, enum named_kinds kinds)
 int named_file_open(const struct named_file *file, enum named_kinds kinds)
 {
     struct stat status = { 0 };
-    char same_file[40];
     int handle = find(file, &status);
     int fd = -1;
 
     if (handle < 0)
         return -1;
-    text_format(same_file, sizeof same_file, "/proc/self/fd/%d", handle);
     errno = EINVAL;
     if (is_of_kinds(&status, kinds))
-        fd = open(same_file, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        fd = file_reopen(handle, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     file_close(&handle);
     return fd;
 }

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "device/sampler/preload/shared_file.h"
+#include "device/sampler/device_info.h"
 #include "symbols/elf/elf_ranges.h"
 #include "symbols/elf/elf_symbols.h"
 
@@ -80,7 +80,7 @@ static bool add_symbols(struct binary_functions *found, struct elf_image *image,
 
 static void read_binary(struct binary_functions *found, struct elf_image *image)
 {
-    const uint64_t share = shared_file_device_bytes() / SHARE_OF_DEVICE;
+    const uint64_t share = device_info_memory_bytes() / SHARE_OF_DEVICE;
     const size_t limit = (size_t)MIN_OF(share, MOST_TABLE_BYTES);
     struct elf_ranges ranges = { 0 };
 

@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 #include "base/sorted.h"
-#include "device/sampler/preload/shared_file.h"
+#include "device/preload/shared.h"
+#include "device/sampler/device_info.h"
 
 enum {
     SLOTS_A_READ = 256,
@@ -58,7 +59,7 @@ static bool add_blocks(struct marker *marker, const struct block *slots, uint64_
 int marker_load(struct marker *marker, uint64_t table_address, struct error *err)
 {
     const uint64_t affordable =
-        shared_file_device_bytes() / SHARE_OF_DEVICE / sizeof(struct marked_block);
+        device_info_memory_bytes() / SHARE_OF_DEVICE / sizeof(struct marked_block);
     const uint64_t most = MIN_OF(affordable, INT32_MAX / sizeof(struct marked_block));
     uint64_t address = table_address + sizeof(struct block_table);
     struct block slots[SLOTS_A_READ];

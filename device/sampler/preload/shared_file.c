@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "device/sampler/device_info.h"
 
 enum {
     SMALLEST_PART_BYTES = 64 << 10, /* a multiple of every page size */
@@ -19,14 +20,9 @@ enum {
     MEMFD_CLOSE_ON_EXEC_AND_SEALS = 3,
 };
 
-uint64_t shared_file_device_bytes(void)
-{
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
 static uint32_t find_limit(void)
 {
-    uint64_t limit = MIN_OF(shared_file_device_bytes() / SHARE_OF_DEVICE, MOST_BYTES);
+    uint64_t limit = MIN_OF(device_info_memory_bytes() / SHARE_OF_DEVICE, MOST_BYTES);
     struct rlimit largest_file;
 
     if (getrlimit(RLIMIT_FSIZE, &largest_file) == 0)

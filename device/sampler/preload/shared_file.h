@@ -29,7 +29,4 @@ void shared_file_read(const struct shared_file *file, size_t offset, void *out, 
 /* Reads a level, and starts its recent peak anew. */
 struct shared_level shared_file_take_level(const struct shared_file *file, size_t offset);
 
-/* The bytes of memory that the device has. */
-uint64_t shared_file_device_bytes(void);
-
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "device/sampler/procfs.h"
 
@@ -33,20 +34,10 @@ void ptrace_maps_deinit(struct ptrace_maps *maps)
 
 static struct told_mapping *find(const struct ptrace_maps *maps, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = maps->told.count;
+    const size_t rank = SORTED_RANK(&maps->told, address);
+    struct told_mapping *mapping = rank > 0 ? &maps->told.items[rank - 1] : NULL;
 
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        struct told_mapping *mapping = &maps->told.items[middle];
-        if (address < mapping->map.start)
-            high = middle;
-        else if (address - mapping->map.start >= mapping->map.length)
-            low = middle + 1;
-        else
-            return mapping;
-    }
-    return NULL;
+    return mapping && address - mapping->map.start < mapping->map.length ? mapping : NULL;
 }
 
 static bool is_same(const struct told_mapping *told, const struct event *event)

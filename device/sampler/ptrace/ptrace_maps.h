@@ -8,7 +8,7 @@
 #include "device/sampler/ptrace/ptrace_stop.h"
 
 struct told_mapping {
-    struct event_map map;
+    struct event_map map; /* first, as its start is the key of the search */
     char *path;
     uint64_t checked_ns;
 };

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "device/sampler/device_info.h"
 #include "device/sampler/perf/perf_layout.h"
 
 enum {
@@ -56,10 +56,9 @@ static int open_ring(struct count_ring *ring, size_t bytes)
 static int open_rings(struct count_events *events)
 {
     struct pid_list cpus = { 0 };
-    struct sysinfo memory = { 0 };
-    int result = procfs_list_cpus("present", &cpus) && sysinfo(&memory) == 0 ? 0 : -1;
-    const uint64_t share = (uint64_t)memory.totalram * memory.mem_unit / MEMORY_PER_RING_BYTE /
-                           MAX_OF(cpus.ids.count, 1);
+    int result = procfs_list_cpus("present", &cpus) ? 0 : -1;
+    const uint64_t share =
+        device_info_memory_bytes() / MEMORY_PER_RING_BYTE / MAX_OF(cpus.ids.count, 1);
     const size_t bytes = (size_t)MIN_OF(MAX_OF(share, SMALLEST_RING_BYTES), LARGEST_RING_BYTES);
 
     for (size_t i = 0; result == 0 && i < cpus.ids.count; i++) {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 
 enum {
     MOST_RECORD_BYTES = 16 << 10, /* the kernel's own bound is 8 KB */
@@ -62,11 +61,9 @@ bool log_kernel_read(struct log_kernel *log, int fd, struct log_marks *marks)
 void log_kernel_start(struct log_kernel *log, int fd, struct log_marks *marks)
 {
     static const char line[] = "<15>piprof: reading the clock of this log\n";
-    char same_file[40];
 
     lseek(fd, 0, SEEK_END);
-    text_format(same_file, sizeof same_file, "/proc/self/fd/%d", fd);
-    int writer = open(same_file, O_WRONLY | O_CLOEXEC);
+    int writer = file_reopen(fd, O_WRONLY);
     if (writer >= 0 && file_write_all(writer, line, strlen(line)) == 0)
         log_kernel_read(log, fd, marks); /* the journal takes no mark before the recording begins */
     file_close(&writer);

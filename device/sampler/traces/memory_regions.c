@@ -67,8 +67,8 @@ static bool is_reserved(const struct area *area)
 /* Plain memory that the kernel keeps in a file of its own. */
 static bool is_memory_file(const struct area *area)
 {
-    static const char *const starts[] = { "/dev/zero", "/dev/shm/", "/dev/ashmem",
-                                          "/SYSV",     "/memfd:",   "[anon_shmem", "/anon_hugepage" };
+    static const char *const starts[] = { "/dev/zero", "/dev/shm/",   "/dev/ashmem",   "/SYSV",
+                                          "/memfd:",   "[anon_shmem", "/anon_hugepage" };
 
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (text_starts_with(area->path, starts[i]))
