@@ -1,5 +1,7 @@
 #include "device/sampler/backends.h"
 
+#include "device/sampler/procfs.h"
+
 /* A millisecond, detuned so that work in lockstep with a round interval is sampled all over. */
 #define DETUNED_MS_NS UINT64_C(1013700)
 
@@ -72,6 +74,9 @@ int backends_open(struct backend *backend, const struct settings *settings, stru
     const uint32_t interval_ms = settings->interval_ms;
     enum backend_refusal refusal = REFUSED_OTHER;
 
+    if (procfs_is_foreign())
+        journal_notice(journal, "/proc belongs to another pid namespace, so processes may be "
+                                "missed or mixed up; mount -t proc proc /proc");
     if (settings->sampler == SAMPLER_PTRACE)
         return open_with(backend, &ptrace_backend, interval_ms, target, request, &refusal, err);
     if (open_with(backend, &perf_backend, interval_ms, target, request, &refusal, err) == 0)

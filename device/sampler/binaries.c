@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "device/sampler/procfs.h"
 #include "symbols/elf/elf_identity.h"
 
 /* Long enough for the file's first samples to be handled; short, as it keeps a card mounted. */
@@ -24,8 +24,6 @@ enum {
     LARGEST_VDSO_BYTES = 256 * 1024,
     MEMFD_CLOSE_ON_EXEC = 1,
 };
-
-static const char deleted_suffix[] = " (deleted)";
 
 /* What makes two mappings of one path the same binary. */
 struct distinction {
@@ -121,13 +119,10 @@ static void load_vdso(struct binary *binary, const struct event *event, bool is_
 {
     const size_t size = (size_t)MIN_OF(event->map.length, LARGEST_VDSO_BYTES);
     const uint64_t address = is_ours ? getauxval(AT_SYSINFO_EHDR) : event->map.start;
+    const uint32_t pid = is_ours ? (uint32_t)getpid() : event->pid;
     uint8_t *image = malloc(size);
-    char path[32];
 
-    text_format(path, sizeof path, "/proc/%" PRIu32 "/mem",
-                is_ours ? (uint32_t)getpid() : event->pid);
-    int memory_fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (image && file_read_at(memory_fd, image, size, address) == (ssize_t)size &&
+    if (image && procfs_read_memory(pid, address, image, size) == size &&
         elf_vdso_init(&binary->vdso, image, size)) {
         binary->fd = (int)syscall(SYS_memfd_create, "vdso", MEMFD_CLOSE_ON_EXEC);
         if (file_write_all(binary->fd, image, size) < 0)
@@ -135,7 +130,6 @@ static void load_vdso(struct binary *binary, const struct event *event, bool is_
         else
             binary->record.identity = elf_identity_build_id(binary->fd);
     }
-    file_close(&memory_fd);
     free(image);
 }
 
@@ -183,11 +177,8 @@ struct binary *binaries_for_mapping(struct binaries *binaries, const struct even
 
     if (event->text[0] == '[')
         return for_kernel_page(binaries, event);
-    text_copy(path, sizeof path, event->text);
-    if (text_ends_with(path, deleted_suffix))
-        path[strlen(path) - strlen(deleted_suffix)] = '\0';
 
-    const struct mapped_place place = { event->pid, map->start, map->start + map->length, path };
+    const struct mapped_place place = mapped_file_place(event, path);
     const bool has_build_id = map->build_id.kind != IDENTITY_NONE;
     const struct file_stamp stamp =
         has_build_id ? (struct file_stamp){ 0 } : mapped_file_stamp(&place, event);

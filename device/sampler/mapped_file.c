@@ -2,14 +2,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "device/sampler/maps_line.h"
 #include "symbols/elf/elf_identity.h"
 
 #define OVERLAY_MAGIC UINT32_C(0x794c7630)
@@ -26,6 +28,17 @@ enum route {
 struct route_path {
     char text[PATH_MAX + 32];
 };
+
+struct mapped_place mapped_file_place(const struct event *event, char path[PATH_MAX])
+{
+    static const char deleted[] = " (deleted)";
+    const struct event_map *map = &event->map;
+
+    text_copy(path, PATH_MAX, event->text);
+    if (text_ends_with(path, deleted))
+        path[strlen(path) - strlen(deleted)] = '\0';
+    return (struct mapped_place){ event->pid, map->start, map->start + map->length, path };
+}
 
 static void compose(struct route_path *out, const struct mapped_place *place, enum route route)
 {
@@ -56,13 +69,53 @@ static struct file_stamp stamp_of(const struct stat *status)
     };
 }
 
-/* These tell stat(2) another device than they tell a mapping. */
-static bool renumbers_devices(const char *path)
+static bool own_mapping_is_like(const void *start, const struct event_map *map)
 {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    struct maps_line area;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+
+    if (!maps)
+        return false;
+    while (!found && getline(&line, &capacity, maps) > 0)
+        found = maps_line_parse(line, &area) && area.start == (uintptr_t)start;
+    free(line);
+    fclose(maps);
+    return found && area.inode == map->inode && area.device == map->device;
+}
+
+/* Maps the file, to see which numbers the kernel gives a mapping of it. */
+static bool maps_alike(const char *path, const struct event_map *map)
+{
+    int fd = file_open_regular(path);
+    void *start = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+
+    file_close(&fd);
+    if (start == MAP_FAILED)
+        return false;
+
+    const bool is_alike = own_mapping_is_like(start, map);
+    munmap(start, 1);
+    return is_alike;
+}
+
+/* Btrfs and overlays tell stat(2) another device than they tell a mapping. An overlay also tells
+ * another inode: the lower one for a file that was copied up, or one that is marked with its layer.
+ */
+static bool is_file_of(const char *path, const struct stat *status, const struct event_map *map)
+{
+    const bool has_inode = status->st_ino == map->inode;
     struct statfs system;
 
-    return statfs(path, &system) == 0 &&
-           ((uint32_t)system.f_type == OVERLAY_MAGIC || (uint32_t)system.f_type == BTRFS_MAGIC);
+    if (has_inode && status->st_dev == map->device)
+        return true;
+    if (statfs(path, &system) < 0)
+        return false;
+    if ((uint32_t)system.f_type == OVERLAY_MAGIC)
+        return has_inode || maps_alike(path, map);
+    return has_inode && (uint32_t)system.f_type == BTRFS_MAGIC;
 }
 
 /* A time in the future is no rewrite: many devices have no clock, and start in 1970. */
@@ -80,12 +133,8 @@ struct file_stamp mapped_file_stamp(const struct mapped_place *place, const stru
 
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         compose(&path, place, route);
-        if (stat(path.text, &status) < 0 || !S_ISREG(status.st_mode) ||
-            status.st_ino != event->map.inode)
-            continue;
-        if (status.st_dev != event->map.device && !renumbers_devices(path.text))
-            continue;
-        if (!was_rewritten(&status, event->time_ns))
+        if (stat(path.text, &status) == 0 && S_ISREG(status.st_mode) &&
+            is_file_of(path.text, &status, &event->map) && !was_rewritten(&status, event->time_ns))
             return stamp_of(&status);
     }
     return (struct file_stamp){ 0 };

@@ -3,6 +3,8 @@
 #ifndef DEVICE_SAMPLER_MAPPED_FILE_H
 #define DEVICE_SAMPLER_MAPPED_FILE_H
 
+#include <limits.h>
+
 #include "device/sampler/event.h"
 
 /* Where a process has a file mapped. */
@@ -20,6 +22,9 @@ struct file_stamp {
     uint64_t size;
     uint64_t modified_ns;
 };
+
+/* The place of an EVENT_MAP. `path` gets the file's name, as it was before any deletion. */
+struct mapped_place mapped_file_place(const struct event *event, char path[PATH_MAX]);
 
 /* The stamp of the file of an EVENT_MAP that has no build ID. A file that was rewritten since the
  * event counts as not found. */

@@ -1,9 +1,13 @@
 #include "device/sampler/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/quantity.h"
@@ -23,7 +27,7 @@ enum {
 };
 
 enum {
-    STATUS_BYTES = 4096
+    STATUS_VALUE_BYTES = 320 /* a pid for each of 33 namespaces */
 };
 
 static bool add_id(struct pid_list *list, uint64_t id)
@@ -156,40 +160,72 @@ bool procfs_is_alive(const struct procfs_stat *stat)
     return stat->state != 'Z' && stat->state != 'X';
 }
 
-/* Returns what follows the key on its line, or NULL. */
-static const char *read_status_line(uint32_t pid, const char *key, char text[STATUS_BYTES])
+/* Gives what follows the key on its line. The list of groups comes early, and has no bound. */
+static bool read_status_value(uint32_t pid, const char *key, char value[STATUS_VALUE_BYTES])
 {
     char path[40];
-    char line_start[32];
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
 
     text_format(path, sizeof path, "/proc/%" PRIu32 "/status", pid);
-    text_format(line_start, sizeof line_start, "\n%s", key);
-    file_read_text(path, text, STATUS_BYTES);
-
-    char *line = strstr(text, line_start);
-    if (!line)
-        return NULL;
-    line[1 + strcspn(line + 1, "\n")] = '\0';
-    return line + strlen(line_start);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    while (!found && getline(&line, &capacity, file) > 0)
+        found = text_starts_with(line, key);
+    if (found)
+        text_copy(value, STATUS_VALUE_BYTES, line + strlen(key));
+    free(line);
+    fclose(file);
+    return found;
 }
 
 bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
 {
-    char text[STATUS_BYTES];
-    const char *line = read_status_line(pid, key, text);
-    const char *last_tab = line ? strrchr(line, '\t') : NULL;
+    char text[STATUS_VALUE_BYTES];
+    char *last_tab = read_status_value(pid, key, text) ? strrchr(text, '\t') : NULL;
 
-    return last_tab && quantity_parse_count(last_tab + 1, value);
+    return last_tab && quantity_parse_count(text_trim(last_tab), value);
 }
 
 bool procfs_status_field(uint32_t pid, const char *key, int base, uint64_t *value)
 {
-    char text[STATUS_BYTES];
-    const char *line = read_status_line(pid, key, text);
+    char text[STATUS_VALUE_BYTES];
+    const bool found = read_status_value(pid, key, text);
 
-    if (line)
-        *value = strtoull(line, NULL, base);
-    return line != NULL;
+    if (found)
+        *value = strtoull(text, NULL, base);
+    return found;
+}
+
+size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size)
+{
+    const struct iovec local = { out, size };
+    const struct iovec remote = { (void *)(uintptr_t)address, size };
+    char path[32];
+
+    if (address == (uintptr_t)address) {
+        const ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+        if (got >= 0 || errno == EFAULT)
+            return (size_t)MAX_OF(got, 0);
+    }
+    /* Small kernels leave that call out, and containers deny it. */
+    text_format(path, sizeof path, "/proc/%" PRIu32 "/mem", tid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
+    file_close(&fd);
+    return (size_t)MAX_OF(got, 0);
+}
+
+bool procfs_is_foreign(void)
+{
+    char own[16] = "";
+
+    /* The link leads nowhere in the /proc of a namespace that we are not in. */
+    if (readlink("/proc/self", own, sizeof own - 1) < 0)
+        return access("/proc/1", F_OK) == 0;
+    return strtol(own, NULL, 10) != getpid();
 }
 
 bool procfs_read_maps(uint32_t pid, uint32_t tid, void (*visit)(void *, const struct event *),

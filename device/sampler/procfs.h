@@ -39,6 +39,12 @@ bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value);
 /* The first number on that line, in the given base, whatever follows it. */
 bool procfs_status_field(uint32_t pid, const char *key, int base, uint64_t *value);
 
+/* Reads a task's memory up to the first page that is not mapped, and returns the count of bytes. */
+size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size);
+
+/* Whether /proc is that of another pid namespace, where our pids mean other processes. */
+bool procfs_is_foreign(void);
+
 /* Gives each executable mapping that thread `tid` sees as an EVENT_MAP without a time.
  * False when there is none or they cannot be read. */
 bool procfs_read_maps(uint32_t pid, uint32_t tid, void (*visit)(void *, const struct event *),

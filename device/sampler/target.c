@@ -1,7 +1,9 @@
 #include "device/sampler/target.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,6 +53,20 @@ static bool is_running(uint32_t pid, struct procfs_stat *stat)
             (procfs_status_number(pid, "Threads:", &threads) && threads > 1));
 }
 
+static int explain_absence(uint32_t pid, struct error *err)
+{
+    struct procfs_stat stat;
+
+    /* With hidepid, /proc denies that another user's processes exist. */
+    if (!procfs_read_stat(pid, pid, &stat) && kill((pid_t)pid, 0) < 0 && errno == EPERM)
+        return error_set(err, "pid %" PRIu32 " is another user's, and /proc hides it; run as root",
+                         pid);
+    return error_set(err,
+                     "no process with pid %" PRIu32
+                     " is running; look it up with ps, or use --process NAME",
+                     pid);
+}
+
 int target_pids(struct target *target, const char *list, struct error *err)
 {
     uint32_t pids[SETTINGS_MOST_PIDS];
@@ -63,10 +79,7 @@ int target_pids(struct target *target, const char *list, struct error *err)
         uint64_t pid = 0;
 
         if (!procfs_status_number(pids[i], "Tgid:", &pid) || !is_running((uint32_t)pid, &stat))
-            return error_set(err,
-                             "no process with pid %" PRIu32 " is running; look it up with ps, "
-                             "or use --process NAME",
-                             pids[i]);
+            return explain_absence(pids[i], err);
         text_append(target->description, sizeof target->description, "%s %" PRIu64 " (%s)",
                     i > 0 ? "," : "", pid, stat.name);
         if (add_pid(target, (uint32_t)pid, err) < 0)

@@ -66,6 +66,16 @@ class Counting(BoardCase):
         self.assertEqual(self.counts("counted_tick", "all_STREAM.dat"),
                          {name: count + count // N for name, count in TICKS.items()})
 
+    def test_a_running_program_is_counted_after_its_file_was_replaced(self):
+        self.board.run("cp $(which counted) .")
+        job = self.board.spawn(f"exec ./counted {N} wait")
+        wait_for(lambda: "ready" in job.output(), "the program")
+        self.board.run("cp counted new; mv new counted; "
+                       f"piprof start --pid {job.pid} --count counted:counted_tick; touch go")
+        job.wait()
+        wait_for(lambda: self.info(self.fetch())["complete"], "the end")
+        self.assertEqual(self.counts("counted_tick"), TICKS)
+
     def test_the_c_library_is_counted_or_the_reason_is_given(self):
         done = self.board.run("piprof run --count 'libc*:fork' --count libc.so.6:memchr -- counted")
         if self.arch == "armhf":

@@ -52,6 +52,17 @@ class Names(BoardCase):
         self.assertCountEqual([row["function"] for row in rows], ["spin50", "other50"])
         self.assertEqual(len({row["pid"] for row in rows}), 2)
 
+    def test_a_program_that_an_overlay_has_copied_up_is_identified(self):
+        program = self.install("spin.c", "-Wl,--build-id=none", name="spin_sum")
+        self.board.load_modules("overlay")
+        self.board.run(f"""set -e; mkdir lower upper root; cp {program} lower
+            echo 'set -e; mount -t tmpfs none upper; mkdir upper/files upper/work
+                mount -t overlay -o lowerdir=lower,upperdir=upper/files,workdir=upper/work none root
+                chmod 700 root/spin_sum; piprof run -- root/spin_sum 3' >script.sh
+            unshare -m sh script.sh""")
+        (row,) = self.report(self.fetch(), "--view", "symbols", "--binary", "spin_sum")
+        self.assertRegex(row["identity"], "^[0-9a-f]+$")
+
     def test_a_recording_without_mappings_gets_its_kernel_from_a_listing(self):
         self.board.run("cat /proc/kallsyms >kallsyms; piprof run --no-binaries -- "
                        "dd if=/dev/urandom of=/dev/null bs=64k count=300")

@@ -126,6 +126,27 @@ class WholeSystem(SystemCase):
         self.assertEqual(self.board.run("stat -c '%U %a' PI_1_STREAM.dat").stdout, "user 600\n")
         self.assert_split(self.fetch())
 
+    def test_a_proc_that_hides_processes_or_shows_others_is_explained(self):
+        done = self.board.run("unshare -p -f piprof run -- true")
+        self.assertIn("/proc belongs to another pid namespace", done.stderr)
+        done = self.board.run("unshare -p -f -m sh -c 'mount -t proc proc /proc; piprof run true'")
+        self.assertNotIn("namespace", done.stderr)
+
+        self.addCleanup(self.board.run, "mount -o remount,hidepid=0 /proc")
+        self.board.run("mount -o remount,hidepid=2 /proc")
+        done = self.board.run("piprof start --pid 1", user=True, status=1)
+        self.assert_refused(done, "pid 1 is another user's, and /proc hides it")
+
+    def test_a_recorder_whose_own_memory_is_closed_still_names_the_vdso(self):
+        # A program that its user may not read has that in common with one that has capabilities.
+        self.install("stacks.c")
+        self.board.run("echo 2 >/proc/sys/kernel/perf_event_paranoid; "
+                       "cp $(which piprof) .; chmod 711 piprof")
+        self.board.run("stacks clock 60000 & until grep -q libc /proc/$!/maps; do sleep 0.1; done\n"
+                       "./piprof start --foreground --duration 1s --pid $!; kill $!", user=True)
+        (row,) = self.report(self.fetch(), "--view", "symbols", "--binary", "[[]vdso]")
+        self.assertEqual(row["source"], "the recording")
+
     def test_a_user_cannot_control_roots_recording(self):
         self.board.run("piprof start")
         self.board.run("piprof stop", user=True, status=1)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from support import Case, wait_for, workload
 
@@ -88,6 +89,16 @@ class Memory(TraceCase):
         with open("/proc/meminfo") as meminfo:
             self.assertEqual(system[0]["total_bytes"], int(meminfo.readline().split()[1]) * 1024)
         self.assertTrue(0 < system[0]["used_bytes"] < system[0]["total_bytes"])
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can choose a process's groups")
+    def test_many_groups_do_not_hide_the_rest_of_a_process_s_status(self):
+        process = self.spawn(workload("memory_steps.c"), extra_groups=range(10**9, 10**9 + 600),
+                             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        print("hand-over 1", file=process.stdin, flush=True)
+        wait_for(lambda: "zombie" in Path(f"/proc/{process.pid}/status").read_text(),
+                 "its first thread to end")
+        self.piprof("start", "--foreground", "--duration=100ms", "--memory", "--pid", process.pid)
+        self.assertEqual({row["pid"] for row in self.view("memory")}, {process.pid})
 
     def test_a_process_is_followed_past_its_first_thread_to_its_end(self):
         self.start("--memory")

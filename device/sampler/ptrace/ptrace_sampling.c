@@ -220,7 +220,7 @@ static void note_place(struct ptrace_sampling *sampling, struct traced_thread *t
     place->stack.size = 0;
     if (sampling->request->stacks)
         buffer_put(&place->stack, copy,
-                   ptrace_stop_read_memory(stop, stop->registers.sp, copy, sizeof copy));
+                   procfs_read_memory(stop->tid, stop->registers.sp, copy, sizeof copy));
     if (sampling->request->mappings) {
         const struct event sample = sample_at_place(sampling, thread);
         ptrace_maps_check(&thread->process->maps, &sampling->outbox, &sample, stop->word_bytes);

@@ -1,7 +1,6 @@
 #include "device/sampler/ptrace/ptrace_stop.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -10,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "device/sampler/procfs.h"
 
@@ -90,26 +88,6 @@ static void set_word(struct ptrace_stop *stop, uint32_t index, int64_t value)
     memcpy((uint8_t *)stop->raw + index * stop->word_bytes, &value, stop->word_bytes);
 }
 
-size_t ptrace_stop_read_memory(const struct ptrace_stop *stop, uint64_t address, void *out,
-                               size_t size)
-{
-    const struct iovec local = { out, size };
-    const struct iovec remote = { (void *)(uintptr_t)address, size };
-    char path[32];
-
-    if (address == (uintptr_t)address) {
-        const ssize_t got = process_vm_readv((pid_t)stop->tid, &local, 1, &remote, 1, 0);
-        if (got >= 0 || errno == EFAULT)
-            return (size_t)MAX_OF(got, 0);
-    }
-    /* Small kernels leave that call out, and containers deny it. */
-    text_format(path, sizeof path, "/proc/%" PRIu32 "/mem", stop->tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
-    file_close(&fd);
-    return (size_t)MAX_OF(got, 0);
-}
-
 /* x86 keeps the call's number aside, and decides on a restart after the stop. */
 
 static enum call_state x86_call_state(const struct ptrace_stop *stop, const struct abi *abi)
@@ -140,7 +118,7 @@ static enum call_state arm_call_state(const struct ptrace_stop *stop, const stru
     const uint32_t call = stop->word_bytes == 8 ? ARM64_SVC : arm_call;
     uint8_t code[8] = { 0 };
 
-    ptrace_stop_read_memory(stop, stop->registers.pc - size, code, 2 * size);
+    procfs_read_memory(stop->tid, stop->registers.pc - size, code, 2 * size);
     if (memcmp(code, &call, size) == 0)
         return word(stop, abi->result_word) == -EINTR ? CALL_INTERRUPTED : CALL_RETURNING;
     return memcmp(code + size, &call, size) == 0 ? CALL_RESTARTING : CALL_NONE;

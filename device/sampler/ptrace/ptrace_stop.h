@@ -1,5 +1,5 @@
-/* A thread that ptrace holds stopped: its registers, its memory, and the system call that the stop
- * cut short. All that depends on the processor is here. */
+/* A thread that ptrace holds stopped: its registers, and the system call that the stop cut short.
+ * All that depends on the processor is here. */
 #ifndef DEVICE_SAMPLER_PTRACE_PTRACE_STOP_H
 #define DEVICE_SAMPLER_PTRACE_PTRACE_STOP_H
 
@@ -44,9 +44,6 @@ long ptrace_call(int request, uint32_t tid, uintptr_t address, uintptr_t data);
 
 /* False when the thread has been killed meanwhile, or its registers have an unknown layout. */
 bool ptrace_stop_read(struct ptrace_stop *stop, uint32_t tid);
-/* Reads up to the first page that is not mapped, and returns the count of bytes. */
-size_t ptrace_stop_read_memory(const struct ptrace_stop *stop, uint64_t address, void *out,
-                               size_t size);
 /* Calls such as epoll_wait fail with EINTR after any stop. This has them made again where their
  * arguments are known, unless a handler is to run for `signal`, the one being delivered or 0. */
 void ptrace_stop_restart_call(struct ptrace_stop *stop, struct call_history *history, int signal);

@@ -279,23 +279,29 @@ static void read_program_s_folder(struct search *search, const char *program)
     read_folder(search, folder[0] ? folder : "/");
 }
 
-struct mapper {
-    struct search *search;
-    uint32_t pid;
-};
-
 static void read_mapping(void *context, const struct event *event)
 {
-    const struct mapper *mapper = context;
-    const struct mapped_place place = { mapper->pid, event->map.start,
-                                        event->map.start + event->map.length, event->text };
+    struct search *search = context;
+    char path[PATH_MAX];
+    const struct mapped_place place = mapped_file_place(event, path);
 
-    if (!event->text || event->text[0] != '/' ||
-        !fits_binary(&mapper->search->pattern, event->text))
+    if (path[0] != '/' || !fits_binary(&search->pattern, path))
         return;
     const struct file_stamp stamp = mapped_file_stamp(&place, event);
-    read_file(mapper->search, mapped_file_open(&place, &stamp, &event->map.build_id),
-              text_file_name(event->text));
+    read_file(search, mapped_file_open(&place, &stamp, &event->map.build_id), text_file_name(path));
+}
+
+/* The first thread may have exited, and then it has no memory to show. */
+static void read_process(struct search *search, uint32_t pid)
+{
+    struct pid_list tids = { 0 };
+
+    procfs_list_threads(pid, &tids);
+    for (size_t i = 0; i < tids.ids.count; i++) {
+        if (procfs_read_maps(pid, tids.ids.items[i], read_mapping, search))
+            break;
+    }
+    ARRAY_DEINIT(&tids.ids);
 }
 
 static void read_running(struct search *search)
@@ -306,10 +312,8 @@ static void read_running(struct search *search)
 
     if (target->scope == SCOPE_SYSTEM)
         procfs_list_processes(&everyone);
-    for (size_t i = 0; i < pids->ids.count; i++) {
-        struct mapper mapper = { search, pids->ids.items[i] };
-        procfs_read_maps(mapper.pid, mapper.pid, read_mapping, &mapper);
-    }
+    for (size_t i = 0; i < pids->ids.count; i++)
+        read_process(search, pids->ids.items[i]);
     ARRAY_DEINIT(&everyone.ids);
 }
 

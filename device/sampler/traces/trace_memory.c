@@ -163,13 +163,14 @@ static bool read_map(const struct memory *memory, const struct watched_process *
 /* Where the map is private, the kernel's own coarser sums stand in. */
 static bool read_status(const struct memory *memory, struct watched_process *watched)
 {
-    char text[4096];
+    struct buffer content = { 0 };
     int fd = open_part(memory, watched, "status");
-
-    sensor_read(fd, text, sizeof text);
-    file_close(&fd);
+    const char *text = sensor_read_all(fd, &content) ? (const char *)content.bytes : "";
     const int64_t data_kb = sensor_field(text, "VmData:");
     const int64_t stack_kb = sensor_field(text, "VmStk:");
+
+    buffer_deinit(&content);
+    file_close(&fd);
     if (data_kb < 0 || stack_kb < 0)
         return false;
     watched->stored.heap_bytes = (uint64_t)data_kb * KILOBYTE;
