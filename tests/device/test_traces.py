@@ -29,6 +29,15 @@ class Traces(BoardCase):
             "ls -l /proc/$(pidof piprof)/fd | grep \"/dev/input/$node$\" && piprof status",
             status=None).returncode == 0, name)
 
+    def plug_panel(self):
+        """It plays what is written to `events`, and is gone before the next test begins."""
+        self.board.load_modules("evdev", "uinput")
+        self.board.run("mkfifo events")
+        panel = self.board.spawn(f"exec {self.install('touch_panel.c')} <>events")
+        self.addCleanup(panel.wait, status=None)
+        self.addCleanup(panel.signal, "KILL")
+        return panel
+
     def press(self, key):
         """Presses and releases a key, and returns once the board has seen both."""
         for down in (True, False):
@@ -37,7 +46,7 @@ class Traces(BoardCase):
         self.board.run("sleep 0.1")
 
     def test_keys_of_a_keyboard_that_is_plugged_in_later(self):
-        self.board.run("rmmod virtio_input evdev", status=None)
+        self.board.run("rmmod virtio_input; rmmod evdev", status=None)
         started = self.board.run("piprof start --interval 100 --buttons")
         self.assertIn("no keys or touch screen yet", started.stderr)
         self.board.plug_keyboard()
@@ -74,9 +83,7 @@ class Traces(BoardCase):
             lines = "".join(f"{EV_ABS} {code} {value}\\n" for code, value in events)
             self.board.run(f"printf '{lines}0 0 0\\n' >events; sleep 0.1")
 
-        self.board.load_modules("evdev", "uinput")
-        self.board.run("mkfifo events")
-        self.board.spawn(f"exec {self.install('touch_panel.c')} <>events")
+        self.plug_panel()
         play((TRACKING_ID, 1), (X, 100), (Y, 200))
         play((TRACKING_ID, -1))
         self.board.run("piprof start --interval 100 --buttons")
@@ -98,9 +105,7 @@ class Traces(BoardCase):
             self.board.run(f"printf '{lines}' >events; "
                            f"until grep -q ') S' /proc/{panel.pid}/stat; do sleep 0.1; done")
 
-        self.board.load_modules("evdev", "uinput")
-        self.board.run("mkfifo events")
-        panel = self.board.spawn(f"exec {self.install('touch_panel.c')} <>events")
+        panel = self.plug_panel()
         self.board.run("piprof start --interval 100 --buttons")
         self.await_input_device("Test Panel")
         play((X, 1), (Y, 2), (TRACKING_ID, 1))
