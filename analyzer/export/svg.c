@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/export/formats.h"
-#include "analyzer/model/calls.h"
+#include "analyzer/model/call_tree.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -185,13 +185,23 @@ static void write_graph(FILE *out, const struct selection *selection, const stru
     fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 }
 
+static bool grow_drawn_nodes(struct call_tree *tree, const struct selection *selection)
+{
+    for (uint32_t i = 0; i < tree->nodes.count; i++) {
+        if (is_drawn(selection, &tree->nodes.items[i]) && !call_tree_grow(tree, i))
+            return false;
+    }
+    return true;
+}
+
 bool export_svg(FILE *out, struct selection *selection)
 {
     struct call_tree tree;
 
     if (!call_tree_init(&tree, selection, TREE_TOP_DOWN))
         return false;
-    uint64_t *starts = calloc(tree.nodes.count, sizeof *starts);
+    uint64_t *starts =
+        grow_drawn_nodes(&tree, selection) ? calloc(tree.nodes.count, sizeof *starts) : NULL;
     const bool good = starts != NULL;
     if (good)
         write_graph(out, selection, &tree, starts);

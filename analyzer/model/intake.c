@@ -17,6 +17,7 @@ void intake_deinit(struct intake *intake)
     reader_close(intake->reader);
     intake->reader = NULL;
     intake->reader_damaged_bytes = 0;
+    intake->last_binary_id = 0;
     hash_map_deinit(&intake->ids);
     ARRAY_DEINIT(&intake->stack_of_frame);
     hash_map_deinit(&intake->raw_stacks);

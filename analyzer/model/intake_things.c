@@ -112,17 +112,25 @@ static uint32_t raw_image(struct profile *profile, bool kernel, uint32_t thread)
     return add_image(profile, image, key, RAW_IMAGE);
 }
 
+static uint32_t mapped_image(struct profile *profile, const struct record_binary *binary)
+{
+    struct intake *intake = &profile->intake;
+
+    if (intake->last_binary_id != binary->id) {
+        intake->last_binary_id = binary->id;
+        intake->last_image = intake_image(profile, binary);
+    }
+    return intake->last_image;
+}
+
 static uint32_t stack_with(struct profile *profile, uint32_t parent,
                            const struct record_frame *frame, uint32_t thread)
 {
-    const uint32_t image = frame->mapping ? intake_image(profile, frame->mapping->binary)
+    const uint32_t image = frame->mapping ? mapped_image(profile, frame->mapping->binary)
                                           : raw_image(profile, frame->kernel, thread);
     const uint64_t offset = record_frame_offset(frame) - frame->returns;
 
-    if (image == ID_NONE)
-        return ID_NONE;
-    const uint32_t location = store_location(profile, image, offset, frame->kernel);
-    return location == ID_NONE ? ID_NONE : store_stack(profile, parent, location);
+    return image == ID_NONE ? ID_NONE : store_stack(profile, parent, image, offset, frame->kernel);
 }
 
 static uint32_t cached_stack(const struct intake *intake, uint32_t frame_id)
@@ -130,12 +138,14 @@ static uint32_t cached_stack(const struct intake *intake, uint32_t frame_id)
     return frame_id < intake->stack_of_frame.count ? intake->stack_of_frame.items[frame_id] : 0;
 }
 
-static void cache_stack(struct intake *intake, uint32_t frame_id, uint32_t stack)
+static void cache_stack(struct profile *profile, uint32_t frame_id, uint32_t stack)
 {
+    struct intake *intake = &profile->intake;
+
     if (frame_id == 0 || frame_id > FORMAT_MAX_TABLE_ENTRIES)
         return;
     while (intake->stack_of_frame.count <= frame_id) {
-        if (!ARRAY_PUSH(&intake->stack_of_frame))
+        if (!STORE_APPEND(profile, &intake->stack_of_frame, 0))
             return;
     }
     intake->stack_of_frame.items[frame_id] = stack;
@@ -169,7 +179,7 @@ static uint32_t stack_of(struct profile *profile, const struct record_frame *inn
         stack = stack_with(profile, stack, frame, thread);
         shared = shared && (frame->mapping || frame->kernel);
         if (shared)
-            cache_stack(intake, frame->id, stack);
+            cache_stack(profile, frame->id, stack);
         else if (frame->id != 0 && stack != ID_NONE)
             store_check(profile, hash_map_put(&intake->raw_stacks, program, frame->id, stack));
     }

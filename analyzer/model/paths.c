@@ -36,21 +36,27 @@ static uint8_t repeats_of(const struct path_tree *tree, struct path path)
     return repeats;
 }
 
-/* Gives `parent` back when memory runs out. */
+/* Gives `parent` back when memory runs out. As in store_stack, most paths directly follow their
+ * parents, and stay out of the map. */
 static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t function, uint32_t line)
 {
     // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it overlooks the cast
     const uint64_t key = (uint64_t)parent << 32 | function;
-    const uint32_t known = hash_map_get(&tree->numbers, key, line);
-    struct path path = { parent, function, line, 0 };
+    const uint32_t number = (uint32_t)tree->paths.count;
+    const bool follows = parent + 1 == number;
 
-    if (known != 0)
-        return known;
-    path.repeats = repeats_of(tree, path);
-    if (!STORE_APPEND(tree->profile, &tree->paths, path))
+    if (!follows) {
+        const struct path *next = &tree->paths.items[parent + 1];
+        const bool is_next =
+            next->parent == parent && next->function == function && next->line == line;
+        const uint32_t known = is_next ? parent + 1 : hash_map_get(&tree->numbers, key, line);
+        if (known != 0)
+            return known;
+    }
+    if (!STORE_APPEND(tree->profile, &tree->paths, (struct path){ parent, function, line, 0 }))
         return parent;
-    const uint32_t number = (uint32_t)tree->paths.count - 1;
-    store_check(tree->profile, hash_map_put(&tree->numbers, key, line, number));
+    if (!follows)
+        store_check(tree->profile, hash_map_put(&tree->numbers, key, line, number));
     return number;
 }
 
@@ -221,7 +227,9 @@ uint32_t path_function_of_site(struct path_tree *tree, const struct site *site)
 
 static void plant(struct path_tree *tree)
 {
-    if (!STORE_APPEND(tree->profile, &tree->paths, (struct path){ .function = ID_NONE }) ||
+    /* There are about as many paths as stacks, and growing by steps would copy them often. */
+    if (!store_check(tree->profile, ARRAY_RESERVE(&tree->paths, tree->profile->stacks.count)) ||
+        !STORE_APPEND(tree->profile, &tree->paths, (struct path){ .function = ID_NONE }) ||
         !make_room_for_states(tree))
         return;
     child_of(tree, PATH_ROOT, ID_IDLE, 0);
@@ -246,6 +254,12 @@ static struct path_tree *open_tree(const struct path_tree *kind)
         path_tree_release(tree);
         return NULL;
     }
+    return tree;
+}
+
+struct path_tree *path_tree_share(struct path_tree *tree)
+{
+    tree->users++;
     return tree;
 }
 
@@ -331,8 +345,11 @@ void path_trees_forget(struct profile *profile)
     ARRAY_DEINIT(&profile->path_trees);
 }
 
-bool path_sums_init(struct path_sums *sums, const struct path_tree *tree)
+bool path_sums_init(struct path_sums *sums, struct path_tree *tree)
 {
+    for (size_t i = MAX_OF(tree->judged_paths, PATH_ROOT + 1); i < tree->paths.count; i++)
+        tree->paths.items[i].repeats = repeats_of(tree, tree->paths.items[i]);
+    tree->judged_paths = tree->paths.count;
     *sums = (struct path_sums){
         .tree = tree,
         .totals = calloc(tree->paths.count, sizeof *sums->totals),

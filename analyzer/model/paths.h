@@ -23,8 +23,8 @@ enum path_repeat {
 struct path {
     uint32_t parent;
     uint32_t function;
-    uint32_t line; /* 0 in a tree without lines */
-    uint8_t repeats;
+    uint32_t line;   /* 0 in a tree without lines */
+    uint8_t repeats; /* known once path_sums_init has seen the path */
 };
 
 struct stack_state {
@@ -41,7 +41,8 @@ struct path_tree {
     bool folds, inlines;
     size_t users;
     ARRAY(struct path) paths;
-    struct hash_map numbers;
+    size_t judged_paths;              /* those before this one know their repeats */
+    struct hash_map numbers;          /* without paths that directly follow their parents */
     ARRAY(struct stack_state) states; /* by stack */
     ARRAY(uint64_t) hits;             /* by function: a bit for each transform that names it */
     ARRAY(uint32_t) chain;
@@ -50,6 +51,8 @@ struct path_tree {
 /* NULL when memory runs out. */
 struct path_tree *path_tree_acquire(struct profile *profile, const struct filter *filter,
                                     bool with_lines);
+/* One more use of the tree, which needs a release of its own. */
+struct path_tree *path_tree_share(struct path_tree *tree);
 void path_tree_release(struct path_tree *tree);
 /* For when names change. Trees in use live on until their release. */
 void path_trees_forget(struct profile *profile);
@@ -68,7 +71,7 @@ struct path_sums {
     ARRAY(uint32_t) used;  /* every path with a total, without the root */
 };
 
-bool path_sums_init(struct path_sums *sums, const struct path_tree *tree);
+bool path_sums_init(struct path_sums *sums, struct path_tree *tree);
 void path_sums_deinit(struct path_sums *sums);
 void path_sums_add(struct path_sums *sums, uint32_t path, struct amount amount);
 /* After the last add: makes each total include those of the path's children. */

@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "analyzer/model/profile.h"
+#include "base/parallel.h"
 
 #define SHIFT_SCRAMBLER UINT64_C(0xd6e8feb86659fd93)
 
 enum {
     /* How far a late sample is moved back at once. One that is later waits for the sort. */
-    NEARLY_SORTED_STEPS = 64
+    NEARLY_SORTED_STEPS = 64,
+    /* Counts by column pay for themselves from this many samples for each count. */
+    LEAST_SAMPLES_A_COUNT = 4,
 };
 
 struct sample {
@@ -28,9 +31,17 @@ void sample_set_deinit(struct sample_set *set)
         ARRAY_DEINIT(&set->sides[i].sites);
         ARRAY_DEINIT(&set->sides[i].totals);
         ARRAY_DEINIT(&set->sides[i].counts);
+        ARRAY_DEINIT(&set->sides[i].column_counts);
+        ARRAY_DEINIT(&set->sides[i].column_edges);
     }
     hash_map_deinit(&set->owner_numbers);
     ARRAY_DEINIT(&set->code_numbers);
+}
+
+static void forget_counts(struct sample_side *side)
+{
+    side->counts.count = 0;
+    side->column_edges.count = 0;
 }
 
 static struct sample get(const struct sample_set *set, size_t index)
@@ -140,7 +151,7 @@ bool sample_set_add(struct sample_set *set, uint64_t time_ns, struct site site,
         struct sample_side *side = &set->sides[i];
         side->ids.count = count;
         side->totals.items[sample.ids[i]]++;
-        side->counts.count = 0;
+        forget_counts(side);
     }
     place_newest(set, sample);
     return true;
@@ -200,7 +211,7 @@ bool sample_set_sort(struct sample_set *set)
     free(tail);
     set->sorted_count = set->times.count;
     for (size_t i = 0; i < SIDE_COUNT; i++)
-        set->sides[i].counts.count = 0;
+        forget_counts(&set->sides[i]);
     return true;
 }
 
@@ -250,4 +261,46 @@ const uint32_t *sample_side_count(struct sample_side *side, size_t first, size_t
     side->counted_first = first;
     side->counted_end = end;
     return side->counts.items;
+}
+
+struct column_counting {
+    struct sample_side *side;
+    const size_t *edges;
+    size_t columns, parts;
+};
+
+static void count_part_of_columns(void *context, size_t part)
+{
+    const struct column_counting *job = context;
+    const uint32_t *ids = job->side->ids.items;
+    const size_t sites = job->side->sites.count;
+    const size_t end = parallel_edge(0, job->columns, part + 1, job->parts);
+
+    for (size_t column = parallel_edge(0, job->columns, part, job->parts); column < end; column++) {
+        uint32_t *counts = job->side->column_counts.items + column * sites;
+        memset(counts, 0, sites * sizeof *counts);
+        for (size_t i = job->edges[column]; i < job->edges[column + 1]; i++)
+            counts[ids[i]]++;
+    }
+}
+
+const uint32_t *sample_side_count_columns(struct sample_side *side, const size_t *edges,
+                                          size_t columns)
+{
+    const size_t samples = edges[columns] - edges[0];
+    const size_t edge_bytes = (columns + 1) * sizeof *edges;
+
+    if (side->column_edges.count == columns + 1 &&
+        memcmp(side->column_edges.items, edges, edge_bytes) == 0)
+        return side->column_counts.items;
+    if (samples == 0 || side->sites.count > samples / LEAST_SAMPLES_A_COUNT / columns ||
+        !ARRAY_RESERVE(&side->column_counts, columns * side->sites.count) ||
+        !ARRAY_RESERVE(&side->column_edges, columns + 1))
+        return NULL;
+
+    struct column_counting job = { side, edges, columns, parallel_parts(samples) };
+    parallel_run(job.parts, count_part_of_columns, &job);
+    memcpy(side->column_edges.items, edges, edge_bytes);
+    side->column_edges.count = columns + 1;
+    return side->column_counts.items;
 }

@@ -36,6 +36,10 @@ struct sample_side {
     /* The last counts. Moving one edge of a selection costs only the difference. */
     ARRAY(uint32_t) counts;
     size_t counted_first, counted_end;
+    /* The same for each column of the last graph, a row of all sites for each. While the axis
+     * stays, a graph of other layers or filters passes over no samples. */
+    ARRAY(uint32_t) column_counts;
+    ARRAY(size_t) column_edges; /* empty when the counts are void */
 };
 
 /* A zeroed set is empty. */
@@ -62,6 +66,11 @@ size_t sample_set_find(const struct sample_set *set, uint64_t time_ns);
 /* The number of samples of each of the side's sites from `first` up to `end`, borrowed until the
  * next call for that side. NULL when memory runs out. */
 const uint32_t *sample_side_count(struct sample_side *side, size_t first, size_t end);
+
+/* The same for each stretch between `columns` + 1 edges, one row of counts after another. NULL
+ * where there are too many sites for that to be less than the samples, or memory runs out. */
+const uint32_t *sample_side_count_columns(struct sample_side *side, const size_t *edges,
+                                          size_t columns);
 
 static inline const struct site *sample_set_owner(const struct sample_set *set, size_t sample)
 {

@@ -110,16 +110,22 @@ uint32_t store_location(struct profile *profile, uint32_t image, uint64_t offset
                        profile->locations.count);
 }
 
-/* Stacks are made from the outside in, so most directly follow their parents. Those stay out of the
- * map, whose cache misses would be half the time of loading. */
-uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t location)
+/* Stacks are made from the outside in, so most directly follow their parents. Those are found
+ * without either map, whose cache misses would be most of the time of loading. */
+uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t image, uint64_t offset,
+                     bool kernel)
 {
-    const struct stack *stacks = profile->stacks.items;
     const size_t count = profile->stacks.count;
     const uint32_t next = parent + 1;
 
-    if (next < count && stacks[next].parent == parent && stacks[next].location == location)
-        return next;
+    if (next < count && profile->stacks.items[next].parent == parent) {
+        const struct location *place = store_location_of(profile, next);
+        if (place->offset == offset && place->image == image)
+            return next;
+    }
+    const uint32_t location = store_location(profile, image, offset, kernel);
+    if (location == ID_NONE)
+        return ID_NONE;
     const uint32_t known =
         next == count ? 0 : hash_map_get(&profile->stack_numbers, parent, location);
     if (known != 0)
@@ -153,7 +159,7 @@ static void add_fixed_things(struct profile *profile)
     profile->named_locations = profile->locations.count;
     for (uint32_t root = 0; root < STACK_ROOT_COUNT; root++)
         (void)STORE_APPEND(profile, &profile->stacks, (struct stack){ root, ID_CUT });
-    store_stack(profile, STACK_NONE, ID_IDLE);
+    (void)STORE_APPEND(profile, &profile->stacks, (struct stack){ STACK_NONE, ID_IDLE });
 }
 
 struct profile *profile_open(void)

@@ -79,6 +79,7 @@ struct intake {
     ARRAY(uint32_t) stack_of_frame; /* by the segment's frame id; 0 when not met yet */
     struct hash_map raw_stacks;     /* the same by program too, for stacks with raw addresses */
     ARRAY(const struct record_frame *) chain;
+    uint32_t last_binary_id, last_image; /* neighbouring frames are mostly of one binary */
     struct reader *reader;
     uint64_t reader_damaged_bytes; /* that the recording's count includes already */
 };
@@ -136,7 +137,9 @@ uint32_t store_binary(struct profile *profile, const char *path, bool kernel);
 uint32_t store_function(struct profile *profile, struct function function, uint64_t place);
 uint32_t store_line(struct profile *profile, struct source_line line);
 uint32_t store_location(struct profile *profile, uint32_t image, uint64_t offset, bool kernel);
-uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t location);
+/* The stack of a frame at that place, called from `parent`. */
+uint32_t store_stack(struct profile *profile, uint32_t parent, uint32_t image, uint64_t offset,
+                     bool kernel);
 
 /* Gives `succeeded` back, after noting a failure. */
 static inline bool store_check(struct profile *profile, bool succeeded)
@@ -147,8 +150,9 @@ static inline bool store_check(struct profile *profile, bool succeeded)
 
 /* Appends a value to an array of the profile. */
 #define STORE_APPEND(profile, array, ...)                                                          \
-    (store_check((profile), ARRAY_PUSH(array) != NULL) &&                                          \
-     ((array)->items[(array)->count - 1] = (__VA_ARGS__), true))
+    (((array)->count < (array)->capacity ||                                                        \
+      store_check((profile), ARRAY_RESERVE((array), (array)->count + 1))) &&                       \
+     ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
 static inline const struct location *store_location_of(const struct profile *profile,
                                                        uint32_t stack)

@@ -21,7 +21,7 @@ struct painter {
     struct timeline *timeline;
     const struct timeline_request *request;
     struct profile *profile;
-    const struct sample_set *set;
+    struct sample_set *set;
     enum measure measure;
     struct path_tree *tree;
     struct matcher matcher;
@@ -178,12 +178,18 @@ static void paint_lasting(struct painter *painter, const struct recording *recor
     }
 }
 
+/* The side to read where no more than one matters. */
+static enum site_side telling_side(const struct painter *painter)
+{
+    return painter->matters[SIDE_CODE] ? SIDE_CODE : SIDE_OWNER;
+}
+
 /* Adds the samples to `sums`, which has COUNTER_BANKS for each cell. A side that says nothing is
- * not read: the speed of this loop is that of every key in a long recording. */
+ * not read: the speed of this loop is that of many keys in a long recording. */
 static void count_cells(const struct painter *painter, size_t first, size_t end, uint64_t *sums)
 {
     const uint64_t *weights = painter->set->weights.items;
-    const enum site_side side = painter->matters[SIDE_CODE] ? SIDE_CODE : SIDE_OWNER;
+    const enum site_side side = telling_side(painter);
 
     if (weights) {
         for (size_t i = first; i < end; i++)
@@ -203,55 +209,87 @@ static void count_cells(const struct painter *painter, size_t first, size_t end,
 struct counting {
     const struct painter *painter;
     const struct recording *recording;
-    size_t first_column, end_column, parts;
-    size_t counters; /* in each part's `sums` */
+    size_t first_column, columns, parts;
+    size_t *edges;               /* the first sample of each column, and the end of the last */
+    const uint32_t *site_counts; /* of the telling side by column, or NULL to read the samples */
+    size_t counters;             /* in each part's `sums` */
     uint64_t *sums[PARALLEL_MAX_PARTS];
 };
+
+static void count_sites(const struct counting *job, size_t column, uint64_t *sums)
+{
+    const enum site_side side = telling_side(job->painter);
+    const size_t sites = job->painter->set->sides[side].sites.count;
+    const uint32_t *counts = job->site_counts + column * sites;
+    const uint32_t *cells = job->painter->parts[side];
+
+    for (size_t i = 0; i < sites; i++)
+        sums[(size_t)cells[i] * COUNTER_BANKS + i % COUNTER_BANKS] += counts[i];
+}
 
 static void count_columns(void *context, size_t part)
 {
     const struct counting *job = context;
     const struct painter *painter = job->painter;
     const struct recording *recording = job->recording;
-    const struct sample_set *set = painter->set;
+    const bool weighted = painter->set->weights.count > 0;
     const double scale = load_per_ns(painter, recording) *
-                         (double)(set->weights.count > 0 ? NS_PER_S : recording->header.period_ns);
-    const size_t first = parallel_edge(job->first_column, job->end_column, part, job->parts);
-    const size_t end = parallel_edge(job->first_column, job->end_column, part + 1, job->parts);
+                         (double)(weighted ? NS_PER_S : recording->header.period_ns);
+    const size_t end = parallel_edge(0, job->columns, part + 1, job->parts);
     uint64_t *sums = job->sums[part];
 
-    for (size_t column = first; column < end; column++) {
-        const uint64_t from_ns = MAX_OF(column_start(painter, column), recording->from_ns);
-        const uint64_t to_ns = MIN_OF(column_start(painter, column + 1), recording->to_ns);
-
+    for (size_t column = parallel_edge(0, job->columns, part, job->parts); column < end; column++) {
         memset(sums, 0, job->counters * sizeof *sums);
-        count_cells(painter, sample_set_find(set, from_ns), sample_set_find(set, to_ns), sums);
+        if (job->site_counts)
+            count_sites(job, column, sums);
+        else
+            count_cells(painter, job->edges[column], job->edges[column + 1], sums);
         for (uint32_t i = 0; i < painter->hidden * COUNTER_BANKS; i++)
-            add_load(painter, i / COUNTER_BANKS, column, (double)sums[i] * scale);
+            add_load(painter, i / COUNTER_BANKS, job->first_column + column,
+                     (double)sums[i] * scale);
     }
+}
+
+static void count_recording(struct counting *job)
+{
+    const struct painter *painter = job->painter;
+    struct sample_set *set = painter->set;
+
+    for (size_t i = 0; i <= job->columns; i++) {
+        const uint64_t time_ns = column_start(painter, job->first_column + i);
+        job->edges[i] = sample_set_find(
+            set, MIN_OF(MAX_OF(time_ns, job->recording->from_ns), job->recording->to_ns));
+    }
+    if (set->weights.count == 0 && painter->matters[SIDE_OWNER] != painter->matters[SIDE_CODE])
+        job->site_counts =
+            sample_side_count_columns(&set->sides[telling_side(painter)], job->edges, job->columns);
+    parallel_run(job->parts, count_columns, job);
 }
 
 /* Each sample counts in the column of its time. */
 static bool paint_counted(const struct painter *painter, const struct recording *recording)
 {
+    const size_t first_column = column_at(painter, recording->from_ns);
     struct counting job = {
         .painter = painter,
         .recording = recording,
-        .first_column = column_at(painter, recording->from_ns),
-        .end_column = column_at(painter, recording->to_ns) + 1,
+        .first_column = first_column,
+        .columns = column_at(painter, recording->to_ns) + 1 - first_column,
         .parts = parallel_parts(recording->samples),
         .counters = (2 * (size_t)painter->hidden + 1) * COUNTER_BANKS,
     };
-    bool good = true;
 
+    job.edges = calloc(job.columns + 1, sizeof *job.edges);
+    bool good = job.edges != NULL;
     for (size_t i = 0; i < job.parts; i++) {
         job.sums[i] = calloc(job.counters, sizeof *job.sums[i]);
         good = good && job.sums[i];
     }
     if (good)
-        parallel_run(job.parts, count_columns, &job);
+        count_recording(&job);
     for (size_t i = 0; i < job.parts; i++)
         free(job.sums[i]);
+    free(job.edges);
     return good;
 }
 

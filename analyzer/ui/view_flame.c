@@ -1,10 +1,11 @@
 /* The flame graph, hanging from its root so that it scrolls like a table. */
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 #include "analyzer/ui/dialog.h"
+#include "analyzer/ui/keyed_tree.h"
 #include "analyzer/ui/names.h"
-#include "analyzer/ui/path_tree.h"
 #include "base/text.h"
 
 /* A node that is wide enough to be seen. */
@@ -14,11 +15,12 @@ struct box {
 };
 
 struct flame_state {
-    struct path_tree tree;
+    struct keyed_tree tree;
     ARRAY(uint64_t) offsets; /* of each node: the weight to its left */
     uint64_t busy_weight;    /* the root's, without idle time, which would dwarf the rest */
     bool inverted;
     uint64_t cursor_path, zoom_path;
+    struct hash_map ways;    /* the paths above where the cursor has been, to find it again */
     ARRAY(struct box) boxes; /* parents first, and each row from the left */
     int top_depth;
     struct area area;
@@ -26,17 +28,17 @@ struct flame_state {
 
 static const struct tree_node *node_at(const struct flame_state *state, uint32_t index)
 {
-    return path_tree_node(&state->tree, index);
+    return keyed_tree_node(&state->tree, index);
 }
 
 static uint32_t cursor_of(const struct flame_state *state)
 {
-    return path_tree_find(&state->tree, state->cursor_path);
+    return keyed_tree_find(&state->tree, state->cursor_path);
 }
 
 static uint32_t zoom_of(const struct flame_state *state)
 {
-    return path_tree_find(&state->tree, state->zoom_path);
+    return keyed_tree_find(&state->tree, state->zoom_path);
 }
 
 static uint64_t weight_of(const struct flame_state *state, uint32_t index)
@@ -48,24 +50,34 @@ static uint64_t weight_of(const struct flame_state *state, uint32_t index)
     return node->function == ID_IDLE && node->parent == 0 ? 0 : node->total.weight;
 }
 
+/* Gives the nodes that are new their offsets. Siblings are made together, so they are neighbours.
+ */
 static bool place_nodes(struct flame_state *state)
 {
     const size_t count = state->tree.calls.nodes.count;
 
     if (!ARRAY_RESERVE(&state->offsets, count))
         return false;
-    state->offsets.items[0] = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t offset = state->offsets.items[i];
-        for (uint32_t child = node_at(state, i)->first_child; child != 0;
-             child = node_at(state, child)->next_sibling) {
-            state->offsets.items[child] = offset;
-            offset += weight_of(state, child);
-        }
-        if (i == 0)
-            state->busy_weight = offset;
+    uint64_t *offsets = state->offsets.items;
+    offsets[0] = 0;
+    for (uint32_t i = (uint32_t)MAX_OF(state->offsets.count, 1); i < count; i++) {
+        const uint32_t parent = node_at(state, i)->parent;
+        const bool is_first = node_at(state, parent)->first_child == i;
+        offsets[i] = is_first ? offsets[parent] : offsets[i - 1] + weight_of(state, i - 1);
     }
+    state->offsets.count = count;
     return true;
+}
+
+/* Makes and places the node's children. False when memory runs out. */
+static bool grow(struct flame_state *state, uint32_t node)
+{
+    return keyed_tree_grow(&state->tree, node) && place_nodes(state);
+}
+
+static bool grow_all(struct flame_state *state)
+{
+    return keyed_tree_grow_all(&state->tree) && place_nodes(state);
 }
 
 static bool refresh(struct view *view)
@@ -73,18 +85,29 @@ static bool refresh(struct view *view)
     struct flame_state *state = view->state;
 
     state->boxes.count = 0;
-    if (!path_tree_refresh(&state->tree, view, state->inverted ? TREE_BOTTOM_UP : TREE_TOP_DOWN))
+    state->offsets.count = 0;
+    state->busy_weight = 0;
+    if (!keyed_tree_refresh(&state->tree, view, state->inverted ? TREE_BOTTOM_UP : TREE_TOP_DOWN))
         return false;
-    return *view->empty || place_nodes(state);
+    if (*view->empty)
+        return true;
+    for (uint32_t i = 1; i < state->tree.calls.nodes.count; i++) {
+        if (node_at(state, i)->parent == 0)
+            state->busy_weight += weight_of(state, i);
+        if (hash_map_get(&state->ways, state->tree.paths.items[i], 0) != 0 && !grow(state, i))
+            return false;
+    }
+    return place_nodes(state);
 }
 
 static void deinit(struct view *view)
 {
     struct flame_state *state = view->state;
 
-    path_tree_deinit(&state->tree);
+    keyed_tree_deinit(&state->tree);
     ARRAY_DEINIT(&state->offsets);
     ARRAY_DEINIT(&state->boxes);
+    hash_map_deinit(&state->ways);
 }
 
 static struct box box_of(const struct flame_state *state, uint32_t node)
@@ -112,7 +135,7 @@ static void lay_out(struct flame_state *state)
         struct box *kept = box.width > 0 ? ARRAY_PUSH(&state->boxes) : NULL;
         if (kept)
             *kept = box;
-        node = path_tree_next(&state->tree, node, kept != NULL);
+        node = keyed_tree_next(&state->tree, node, kept && grow(state, node));
     } while (node != 0);
 }
 
@@ -147,7 +170,7 @@ static void draw_box(const struct view *view, const struct box *box, int row)
     const struct flame_state *state = view->state;
     const bool current = box->node == cursor_of(state);
     const bool matches =
-        path_tree_matches(&state->tree, view->ui->profile, box->node, view->ui->search);
+        keyed_tree_matches(&state->tree, view->ui->profile, box->node, view->ui->search);
     struct term_style style = { .colour = TERM_BLACK,
                                 .background = matches ? TERM_PALE_PINK : shade_of(view, box->node),
                                 .underline = matches };
@@ -219,16 +242,16 @@ static void draw(struct view *view, struct area area)
 /* Each stack counts once, however many of its frames match. */
 static struct amount matched_amount(const struct view *view)
 {
-    const struct flame_state *state = view->state;
+    struct flame_state *state = view->state;
     struct amount sum = { 0 };
     uint32_t node = 0;
 
     do {
         const bool matches =
-            path_tree_matches(&state->tree, view->ui->profile, node, view->ui->search);
+            keyed_tree_matches(&state->tree, view->ui->profile, node, view->ui->search);
         if (matches)
             amount_add(&sum, node_at(state, node)->total);
-        node = path_tree_next(&state->tree, node, !matches);
+        node = keyed_tree_next(&state->tree, node, !matches && grow(state, node));
     } while (node != 0);
     return sum;
 }
@@ -238,21 +261,21 @@ static void describe(const struct view *view, char *out, size_t size)
     const struct flame_state *state = view->state;
     const struct amount all = node_at(state, 0)->total;
     const uint32_t cursor = cursor_of(state);
-    const struct tree_node *node = node_at(state, cursor);
+    const struct tree_node node = *node_at(state, cursor); /* matching moves the nodes */
     const enum measure measure = view->ui->scope.base.measure;
 
     if (*view->ui->search)
         text_append(out, size, "%.1f%% match   ", amount_percent(matched_amount(view), all));
-    text_append(out, size, "%.1f%%", amount_percent(node->total, all));
+    text_append(out, size, "%.1f%%", amount_percent(node.total, all));
     if (!state->inverted && cursor != 0)
-        text_append(out, size, " (%.1f%% self)", amount_percent(node->self, all));
+        text_append(out, size, " (%.1f%% self)", amount_percent(node.self, all));
     if (measure == MEASURE_CPU)
-        text_append(out, size, "  %s samples", quantity_count(node->total.samples).text);
+        text_append(out, size, "  %s samples", quantity_count(node.total.samples).text);
     else
-        text_append(out, size, "  %s", weight_text(measure, node->total.weight).text);
+        text_append(out, size, "  %s", weight_text(measure, node.total.weight).text);
     text_append(out, size, "  %s", name_at(view, cursor));
     if (cursor != 0)
-        text_append(out, size, "  in %s", name_of_binary_of(view->ui->profile, node->function));
+        text_append(out, size, "  in %s", name_of_binary_of(view->ui->profile, node.function));
     else if (state->inverted)
         text_append(out, size, ", bottom-up: callers are below");
 }
@@ -271,7 +294,9 @@ static void draw_graph(struct view *view, struct area area)
 
 static void point_at(struct flame_state *state, uint32_t node)
 {
-    state->cursor_path = state->tree.paths.items[node];
+    state->cursor_path = keyed_tree_note(&state->tree, node);
+    while ((node = node_at(state, node)->parent) != 0)
+        hash_map_put(&state->ways, state->tree.paths.items[node], 0, 1);
 }
 
 static void move_sideways(struct flame_state *state, bool rightwards)
@@ -298,7 +323,7 @@ static void move_up(struct flame_state *state, int rows)
 
 static void move_down(struct flame_state *state, int rows)
 {
-    for (int i = 0; i < rows; i++) {
+    for (int i = 0; i < rows && grow(state, cursor_of(state)); i++) {
         uint32_t child = node_at(state, cursor_of(state))->first_child;
         while (child != 0 && box_of(state, child).width == 0)
             child = node_at(state, child)->next_sibling;
@@ -324,9 +349,11 @@ static bool find_match(struct view *view, enum action action)
     uint32_t next = 0;
     uint32_t first = 0;
 
+    if (!grow_all(state))
+        return false;
     for (uint32_t node = 1; node < state->tree.calls.nodes.count; node++) {
         if (weight_of(state, node) == 0 ||
-            !path_tree_matches(&state->tree, ui->profile, node, ui->search))
+            !keyed_tree_matches(&state->tree, ui->profile, node, ui->search))
             continue;
         if (first == 0 || is_before(state, node, first) != back)
             first = node;
@@ -352,7 +379,7 @@ static bool move(struct flame_state *state, enum action action)
     else if (action == ACTION_FIRST)
         point_at(state, 0);
     else if (action == ACTION_LAST)
-        move_down(state, (int)state->tree.calls.max_depth);
+        move_down(state, INT_MAX);
     else
         return false;
     return true;

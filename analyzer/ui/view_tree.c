@@ -1,6 +1,6 @@
 /* The top-down and bottom-up call trees. A row's tag is its node's path. */
+#include "analyzer/ui/keyed_tree.h"
 #include "analyzer/ui/names.h"
-#include "analyzer/ui/path_tree.h"
 #include "analyzer/ui/screen.h"
 
 enum {
@@ -15,7 +15,7 @@ enum folding {
 };
 
 struct tree_state {
-    struct path_tree tree;
+    struct keyed_tree tree;
     enum folding folding;    /* of the nodes that the user has not touched */
     struct hash_map choices; /* the folding of the others, by path */
     uint64_t busy_weight;    /* of the whole tree, without idle time */
@@ -30,7 +30,7 @@ static enum tree_direction direction_of(const struct view *view)
 static bool is_open(const struct view *view, uint32_t index)
 {
     const struct tree_state *state = view->state;
-    const struct tree_node *node = path_tree_node(&state->tree, index);
+    const struct tree_node *node = keyed_tree_node(&state->tree, index);
     enum folding folding = hash_map_get(&state->choices, state->tree.paths.items[index], 0);
 
     if (folding == FOLDING_HOT)
@@ -45,8 +45,8 @@ static struct row_look look(const void *context, uint64_t tag)
 {
     const struct view *view = context;
     const struct tree_state *state = view->state;
-    const uint32_t index = path_tree_find(&state->tree, tag);
-    const struct tree_node *node = path_tree_node(&state->tree, index);
+    const uint32_t index = keyed_tree_find(&state->tree, tag);
+    const struct tree_node *node = keyed_tree_node(&state->tree, index);
     const bool idle = node->function == ID_IDLE;
     const enum term_glyph marker = is_open(view, index) ? TERM_GLYPH_UNFOLDED : TERM_GLYPH_FOLDED;
 
@@ -55,18 +55,18 @@ static struct row_look look(const void *context, uint64_t tag)
         .colour = TERM_SERIES + 1,
         .bar = idle ? 0 : (double)node->total.weight / (double)MAX_OF(state->busy_weight, 1),
         .indent = MAX_OF((int)node->depth - 1 - state->first_depth, 0),
-        .marker = node->first_child ? term_glyph(marker) : " ",
+        .marker = tree_node_has_children(node) ? term_glyph(marker) : " ",
     };
 }
 
 static void add_row(struct view *view, uint32_t index)
 {
     const struct tree_state *state = view->state;
-    const struct tree_node *node = path_tree_node(&state->tree, index);
-    const struct amount all = path_tree_node(&state->tree, 0)->total;
+    const struct tree_node *node = keyed_tree_node(&state->tree, index);
+    const struct amount all = keyed_tree_node(&state->tree, 0)->total;
     struct table *table = &view->grid.table;
 
-    table_add_row(table, path_tree_note(&state->tree, index));
+    table_add_row(table, keyed_tree_note(&state->tree, index));
     table_put_real(table, amount_percent(node->total, all));
     if (direction_of(view) == TREE_TOP_DOWN)
         table_put_real(table, amount_percent(node->self, all));
@@ -88,12 +88,15 @@ static bool fill(struct view *view)
         { "binary", "Binary", COLUMN_TEXT, false },
         { "depth", "Depth", COLUMN_NUMBER, true },
     };
-    const struct tree_state *state = view->state;
+    struct tree_state *state = view->state;
 
     table_add_columns(grid_begin(&view->grid), columns, COUNT_OF(columns));
-    for (uint32_t node = *view->empty ? 0 : path_tree_next(&state->tree, 0, true); node != 0;
-         node = path_tree_next(&state->tree, node, is_open(view, node)))
+    for (uint32_t node = *view->empty ? 0 : keyed_tree_next(&state->tree, 0, true); node != 0;
+         node = keyed_tree_next(&state->tree, node, is_open(view, node))) {
         add_row(view, node);
+        if (is_open(view, node) && !keyed_tree_grow(&state->tree, node))
+            view->grid.table.failed = true;
+    }
     return grid_end(&view->grid);
 }
 
@@ -103,13 +106,13 @@ static bool refresh(struct view *view)
 
     view->grid.style =
         (struct grid_style){ .shortens_names = true, .bars = true, .look = look, .context = view };
-    if (!path_tree_refresh(&state->tree, view, direction_of(view)))
+    if (!keyed_tree_refresh(&state->tree, view, direction_of(view)))
         return false;
     state->busy_weight = 0;
-    for (uint32_t node = *view->empty ? 0 : path_tree_next(&state->tree, 0, true); node != 0;
-         node = path_tree_next(&state->tree, node, false)) {
-        if (path_tree_node(&state->tree, node)->function != ID_IDLE)
-            state->busy_weight += path_tree_node(&state->tree, node)->total.weight;
+    for (uint32_t node = *view->empty ? 0 : keyed_tree_next(&state->tree, 0, true); node != 0;
+         node = keyed_tree_next(&state->tree, node, false)) {
+        if (keyed_tree_node(&state->tree, node)->function != ID_IDLE)
+            state->busy_weight += keyed_tree_node(&state->tree, node)->total.weight;
     }
     return fill(view);
 }
@@ -118,7 +121,7 @@ static void deinit(struct view *view)
 {
     struct tree_state *state = view->state;
 
-    path_tree_deinit(&state->tree);
+    keyed_tree_deinit(&state->tree);
     hash_map_deinit(&state->choices);
 }
 
@@ -128,7 +131,7 @@ static uint32_t current_node(const struct view *view)
     const struct tree_state *state = view->state;
     uint64_t tag = 0;
 
-    return grid_current(&view->grid, &tag) ? path_tree_find(&state->tree, tag) : 0;
+    return grid_current(&view->grid, &tag) ? keyed_tree_find(&state->tree, tag) : 0;
 }
 
 static struct subject subject(const struct view *view)
@@ -136,13 +139,13 @@ static struct subject subject(const struct view *view)
     const struct tree_state *state = view->state;
 
     return subject_of_function(view->ui->profile,
-                               path_tree_node(&state->tree, current_node(view))->function);
+                               keyed_tree_node(&state->tree, current_node(view))->function);
 }
 
 static void draw(struct view *view, struct area area)
 {
     struct tree_state *state = view->state;
-    const int depth = (int)path_tree_node(&state->tree, current_node(view))->depth - 1;
+    const int depth = (int)keyed_tree_node(&state->tree, current_node(view))->depth - 1;
     const int deepest = MAX_OF(DEEPEST_INDENT, area.width / 5);
 
     state->first_depth =
@@ -175,12 +178,12 @@ static void show_node(struct view *view, uint32_t node)
 /* A chain of single calls opens all at once. */
 static void unfold(struct view *view, uint32_t node)
 {
-    const struct tree_state *state = view->state;
+    struct tree_state *state = view->state;
 
-    for (uint32_t at = node; at != 0;) {
-        const uint32_t child = path_tree_node(&state->tree, at)->first_child;
+    for (uint32_t at = node; at != 0 && keyed_tree_grow(&state->tree, at);) {
+        const uint32_t child = keyed_tree_node(&state->tree, at)->first_child;
         choose(view, at, FOLDING_OPEN);
-        at = child && !path_tree_node(&state->tree, child)->next_sibling ? child : 0;
+        at = child && !keyed_tree_node(&state->tree, child)->next_sibling ? child : 0;
     }
     show_node(view, node);
 }
@@ -188,9 +191,9 @@ static void unfold(struct view *view, uint32_t node)
 static void fold(struct view *view, uint32_t node)
 {
     const struct tree_state *state = view->state;
-    const struct tree_node *at = path_tree_node(&state->tree, node);
+    const struct tree_node *at = keyed_tree_node(&state->tree, node);
 
-    if (at->first_child && is_open(view, node))
+    if (tree_node_has_children(at) && is_open(view, node))
         choose(view, node, FOLDING_CLOSED);
     else if (at->parent != 0)
         node = at->parent;
@@ -203,24 +206,26 @@ static void set_all(struct view *view, uint32_t node, enum folding folding)
 
     hash_map_clear(&state->choices);
     state->folding = folding;
-    while (folding == FOLDING_CLOSED && path_tree_node(&state->tree, node)->parent != 0)
-        node = path_tree_node(&state->tree, node)->parent;
+    while (folding == FOLDING_CLOSED && keyed_tree_node(&state->tree, node)->parent != 0)
+        node = keyed_tree_node(&state->tree, node)->parent;
     show_node(view, node);
 }
 
 /* Searches folded nodes too, and unfolds the way to the match. */
 static bool find_match(struct view *view, uint32_t from, enum action action)
 {
-    const struct tree_state *state = view->state;
-    const struct path_tree *tree = &state->tree;
+    struct tree_state *state = view->state;
+    struct keyed_tree *tree = &state->tree;
     uint32_t found = 0;
 
     if (action == ACTION_FIRST_MATCH &&
-        path_tree_matches(tree, view->ui->profile, from, view->ui->search))
+        keyed_tree_matches(tree, view->ui->profile, from, view->ui->search))
         return true;
+    if (!keyed_tree_grow_all(tree))
+        return false;
     for (uint32_t node = from;;) {
-        node = path_tree_next(tree, node, true);
-        const bool matches = path_tree_matches(tree, view->ui->profile, node, view->ui->search);
+        node = keyed_tree_next(tree, node, true);
+        const bool matches = keyed_tree_matches(tree, view->ui->profile, node, view->ui->search);
         if (matches && (node != from || found == 0))
             found = node;
         if (node == from || (found != 0 && action != ACTION_PREVIOUS_MATCH))
@@ -228,8 +233,8 @@ static bool find_match(struct view *view, uint32_t from, enum action action)
     }
     if (found == 0)
         return false;
-    for (uint32_t node = path_tree_node(tree, found)->parent; node != 0;
-         node = path_tree_node(tree, node)->parent)
+    for (uint32_t node = keyed_tree_node(tree, found)->parent; node != 0;
+         node = keyed_tree_node(tree, node)->parent)
         choose(view, node, FOLDING_OPEN);
     show_node(view, found);
     view->grid.centre = true;

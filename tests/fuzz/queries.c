@@ -2,7 +2,7 @@
 
 #include "analyzer/export/export.h"
 #include "analyzer/model/annotate.h"
-#include "analyzer/model/calls.h"
+#include "analyzer/model/call_tree.h"
 #include "analyzer/model/diff.h"
 #include "analyzer/model/timeline.h"
 #include "analyzer/model/traces.h"
@@ -134,8 +134,12 @@ static void ask_tree_and_source(const struct query *query)
     struct annotation annotation;
     struct call_tree tree;
 
-    if (call_tree_init(&tree, query->selection, query->style & 1 ? TREE_BOTTOM_UP : TREE_TOP_DOWN))
+    if (call_tree_init(&tree, query->selection,
+                       query->style & 1 ? TREE_BOTTOM_UP : TREE_TOP_DOWN)) {
+        for (uint32_t node = 0; node < tree.nodes.count; node++)
+            call_tree_grow(&tree, node);
         call_tree_deinit(&tree);
+    }
     if (annotation_init_source(&annotation, query->selection, function))
         annotation_deinit(&annotation);
     if (annotation_init_code(&annotation, query->selection, function))

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "analyzer/model/annotate.h"
-#include "analyzer/model/calls.h"
+#include "analyzer/model/call_tree.h"
 #include "analyzer/model/samples.h"
 #include "analyzer/model/summary.h"
 #include "analyzer/model/timeline.h"
@@ -149,6 +149,35 @@ static void close_up_a_sample_is_a_block_in_its_cpus_lane(void **state)
     profile_close(profile);
 }
 
+static double load_through(struct profile *profile, const char *function, uint64_t from_ms,
+                           size_t column)
+{
+    const struct timeline_request request = { .from_ns = from_ms * MS,
+                                              .to_ns = (from_ms + 2000) * MS,
+                                              .columns = 2,
+                                              .key = BY_THREAD,
+                                              .through = function_named(profile, function) };
+    struct timeline timeline;
+
+    assert_true(timeline_init(&timeline, profile, &everything, &request));
+    const double load = timeline_load(&timeline, 0, column, 0);
+    timeline_deinit(&timeline);
+    return load;
+}
+
+static void counts_kept_by_column_serve_other_graphs_of_that_axis_only(void **state)
+{
+    struct profile *profile = load(system_script);
+
+    (void)state;
+    assert_near(load_through(profile, "parse", 0, 0), 0.5);
+    assert_near(load_through(profile, "walk", 0, 0), 0.25);
+    assert_near(load_through(profile, "walk", 0, 1), 0.25);
+    assert_near(load_through(profile, "walk", 500, 0), 0.5);
+    assert_near(load_through(profile, "parse", 500, 1), 0);
+    profile_close(profile);
+}
+
 /* Long enough to be counted in parts, where the machine has the cores. */
 static void a_long_recording_is_counted_exactly_from_both_sides(void **state)
 {
@@ -203,17 +232,26 @@ static void checked_rows_filter_and_gaps_are_not_idle(void **state)
 }
 
 /* Writes the tree as NAME TOTAL(CHILDREN). */
-static void describe(char *out, size_t size, const struct profile *profile,
-                     const struct call_tree *tree, uint32_t parent)
+static void describe(char *out, size_t size, const struct profile *profile, struct call_tree *tree,
+                     uint32_t parent)
 {
-    const struct tree_node *nodes = tree->nodes.items;
+    const struct tree_node before = tree->nodes.items[parent];
+    uint64_t samples = before.self.samples;
 
-    for (uint32_t at = nodes[parent].first_child; at != 0; at = nodes[at].next_sibling) {
-        text_append(out, size, "%s %u(", profile_function(profile, nodes[at].function)->name,
-                    (unsigned)nodes[at].total.samples);
+    assert_int_equal(before.first_child, 0);
+    assert_true(call_tree_grow(tree, parent));
+    uint32_t at = tree->nodes.items[parent].first_child;
+    assert_int_equal(tree_node_has_children(&before), at != 0);
+    while (at != 0) {
+        const struct tree_node node = tree->nodes.items[at];
+        text_append(out, size, "%s %u(", profile_function(profile, node.function)->name,
+                    (unsigned)node.total.samples);
         describe(out, size, profile, tree, at);
         text_append(out, size, ")");
+        samples += node.total.samples;
+        at = node.next_sibling;
     }
+    assert_int_equal(samples, before.total.samples);
 }
 
 static void assert_tree(struct profile *profile, const struct filter *filter,
@@ -402,6 +440,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timeline_stacks_layers_and_shows_gaps_and_losses),
         cmocka_unit_test(close_up_a_sample_is_a_block_in_its_cpus_lane),
+        cmocka_unit_test(counts_kept_by_column_serve_other_graphs_of_that_axis_only),
         cmocka_unit_test(a_long_recording_is_counted_exactly_from_both_sides),
         cmocka_unit_test(checked_rows_filter_and_gaps_are_not_idle),
         cmocka_unit_test(trees_run_both_ways_and_a_transform_can_be_undone),
