@@ -138,13 +138,14 @@ class RandomInput(AnalyzerCase):
         screen.press("0", "b", "Enter")
         for _ in range(self.ROUNDS):
             columns, lines = chance.choice([(80, 24), (80, 24), (200, 60), (135, 17),
-                                            (chance.randint(1, 90), chance.randint(1, 30))])
+                                            (chance.randint(1, 90), chance.randrange(1, 30, 2))])
             screen.resize(columns, lines)
             screen.press(*chance.choices(self.KEYS, k=40), "Escape", "Escape")
-            # The top and bottom rows are left alone: a click there can quit or export.
+            # A click on the bottom row can quit or export. tmux may resize late, so no click is on
+            # that row of any size: low screens have odd heights, and clicks even rows.
             screen.type("".join(
                 f"\033[<{chance.choice([0, 0, 32, 64, 65])};{chance.randint(1, columns)};"
-                f"{chance.randint(2, max(min(lines, 17) - 1, 2))}{chance.choice('MMm')}"
+                f"{chance.randrange(2, 17, 2)}{chance.choice('MMm')}"
                 for _ in range(6 if lines >= 17 else 0)))
         screen.resize(80, 24)
         screen.press(*["Escape"] * 4, "?")
