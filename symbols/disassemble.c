@@ -206,6 +206,8 @@ static bool read_code(struct listing_run *run, const struct elf_file *file)
 
 static int disassemble_file(struct listing_run *run, const struct elf_file *file, struct error *err)
 {
+    if (!binutils_start())
+        return error_set(err, "libbfd is not the one that piview was built with; build it again");
     init_info(run);
     if (!choose_processor(&run->info, &file->image))
         return error_set(err, "only x86, arm64 and ARM code can be disassembled");

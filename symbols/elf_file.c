@@ -147,6 +147,21 @@ bool elf_file_debuglink(const struct elf_file *file, char *name, size_t size, ui
     return text_copy(name, size, text_file_name(bytes)) && name[0] != '\0';
 }
 
+bool elf_file_shared_link(const struct elf_file *file, char path[PATH_MAX], struct identity *id)
+{
+    const struct elf_section *section = elf_image_section(&file->image, ".gnu_debugaltlink");
+
+    if (!section)
+        return false;
+    size_t size = (size_t)MIN_OF(section->size, PATH_MAX - 1);
+    if (!elf_image_read(&file->image, section->offset, path, size))
+        size = 0;
+    path[size] = '\0';
+    const size_t id_start = MIN_OF(strlen(path) + 1, size);
+    *id = identity_make(IDENTITY_BUILD_ID, path + id_start, size - id_start);
+    return true;
+}
+
 bool elf_file_has_crc(const struct elf_file *file, uint32_t crc)
 {
     uint8_t bytes[CRC_STEP_BYTES];

@@ -2,6 +2,8 @@
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
 
+#include <limits.h>
+
 #include "base/identity.h"
 #include "symbols/elf/elf_image.h"
 #include "symbols/text/listing.h"
@@ -36,6 +38,9 @@ const struct elf_section *elf_file_module_text(const struct elf_file *file);
 
 /* The file name and CRC-32 in .gnu_debuglink. False when there is none. */
 bool elf_file_debuglink(const struct elf_file *file, char *name, size_t size, uint32_t *crc);
+/* The path and build ID in .gnu_debugaltlink: of the file to which dwz moved the DWARF that several
+ * binaries share. False when there is none. */
+bool elf_file_shared_link(const struct elf_file *file, char path[PATH_MAX], struct identity *id);
 /* True when the whole file has that CRC-32. */
 bool elf_file_has_crc(const struct elf_file *file, uint32_t crc);
 /* True when a device of that architecture, as a recording names it, can run the file. */

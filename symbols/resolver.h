@@ -135,6 +135,8 @@ struct resolver_account {
     const char *remedy; /* what would give more names, or "" */
     const struct resolver_attempt *attempts; /* borrowed until something is added */
     size_t attempt_count;
+    bool
+        has_code; /* the binary itself was found; it is not looked for if the recording has names */
 };
 
 struct resolver_account resolver_account(struct resolver *resolver, uint32_t number);

@@ -177,12 +177,14 @@ struct resolver_function resolver_function_at(struct resolver *resolver, uint32_
 static void open_lines(struct resolver *resolver, struct binary *binary)
 {
     struct naming *naming = &binary->naming;
+    const char *shared_path = NULL;
 
     naming->lines_opened = true;
     if (!naming->lines_path)
         search_server(resolver, binary);
-    if (naming->lines_path)
-        naming->lines = source_lines_open(naming->lines_path);
+    if (naming->lines_path && search_still_holds(resolver, naming, naming->lines_path) &&
+        search_shared_dwarf(resolver, binary, &shared_path))
+        naming->lines = source_lines_open(naming->lines_path, shared_path);
 }
 
 size_t resolver_lines(struct resolver *resolver, uint32_t number, uint64_t offset,
@@ -222,7 +224,8 @@ int resolver_disassemble(struct resolver *resolver, uint32_t number, uint64_t of
     if (!binary)
         return error_set(err, "no such binary");
     const struct naming *naming = &binary->naming;
-    if (!naming->code_path || !naming->table)
+    if (!naming->code_path || !naming->table ||
+        !search_still_holds(resolver, naming, naming->code_path))
         return error_set(err,
                          "the code of %s is not at hand; give its ELF file with --symbols or "
                          "--sysroot",
@@ -257,6 +260,7 @@ struct resolver_account resolver_account(struct resolver *resolver, uint32_t num
     const struct naming *naming = &binary->naming;
     if (!binary->carried.any_named)
         resolver_searched_binary(resolver, number);
+    account.has_code = naming->code_path != NULL;
     account.attempts = naming->attempts.items;
     account.attempt_count = naming->attempts.count;
     if (binary->carried.any_named) {

@@ -93,6 +93,12 @@ bool search_is_named(const struct resolver_binary *description, const char *name
 void search_elf_files(struct resolver *resolver, struct binary *binary);
 void search_server(struct resolver *resolver, struct binary *binary);
 void search_server_close(struct resolver *resolver);
+/* False, with a warning, when a file that the search found is now gone or of another build. */
+bool search_still_holds(struct resolver *resolver, const struct naming *naming, const char *path);
+/* Sets `shared_path` to the file that the binary's DWARF depends on, or to NULL where it needs
+ * none. False, with a warning, when that file is not found. */
+bool search_shared_dwarf(struct resolver *resolver, const struct binary *binary,
+                         const char **shared_path);
 
 /* search_listings.c: these return true when they have set the table, layout and source. */
 bool search_listings_by_identity(struct resolver *resolver, struct binary *binary, bool stripped);

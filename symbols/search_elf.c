@@ -355,3 +355,62 @@ void search_server_close(struct resolver *resolver)
     debug_server_close(resolver->server);
     resolver->server = NULL;
 }
+
+bool search_still_holds(struct resolver *resolver, const struct naming *naming, const char *path)
+{
+    struct elf_file file;
+    bool holds = elf_file_init(&file, path) == NULL;
+
+    if (holds && naming->identity.kind != IDENTITY_NONE) {
+        /* A debug file that passed by its CRC has no identity. */
+        const struct identity found = identity_of(&file, naming->identity.kind);
+        holds = identity_matches(&found, &naming->identity) || found.kind == IDENTITY_NONE;
+    }
+    elf_file_deinit(&file);
+    if (!holds)
+        resolver_warn(resolver, resolver_keep_format(resolver,
+                                                     "%s has changed since it was opened; give the "
+                                                     "recorded build with --symbols",
+                                                     path));
+    return holds;
+}
+
+/* A relative link starts where the debug file really is, not at a symbolic link to it. */
+static const char *place_of_link(struct resolver *resolver, const char *from, const char *link)
+{
+    char real[PATH_MAX];
+
+    if (link[0] == '/' || !realpath(from, real))
+        return resolver_keep(resolver, link);
+    return resolver_keep_format(resolver, "%.*s%s", (int)(text_file_name(real) - real), real, link);
+}
+
+bool search_shared_dwarf(struct resolver *resolver, const struct binary *binary,
+                         const char **shared_path)
+{
+    const char *lines_path = binary->naming.lines_path;
+    struct binary shared = { .description = { .kind = RESOLVER_FILE, .arch = "" } };
+    struct elf_file file;
+    char link[PATH_MAX];
+    const bool has_link = !elf_file_init(&file, lines_path) &&
+                          elf_file_shared_link(&file, link, &shared.naming.identity);
+
+    elf_file_deinit(&file);
+    *shared_path = NULL;
+    if (!has_link)
+        return true;
+    shared.description.path = place_of_link(resolver, lines_path, link);
+    if (shared.naming.identity.kind != IDENTITY_NONE)
+        search_elf_files(resolver, &shared);
+    if (!shared.naming.lines_path)
+        search_server(resolver, &shared);
+    *shared_path = shared.naming.lines_path;
+    resolver_forget_naming(&shared.naming);
+    if (!*shared_path)
+        resolver_warn(resolver,
+                      resolver_keep_format(resolver,
+                                           "%s has no lines without %s of the same build; "
+                                           "give that with --symbols or --sysroot",
+                                           lines_path, link));
+    return *shared_path != NULL;
+}

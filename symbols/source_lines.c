@@ -1,10 +1,6 @@
 #include "symbols/source_lines.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,41 +8,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/binutils.h"
+#include "symbols/dwarf_lines.h"
 
 struct source_lines {
-    bfd *file;
+    bfd *file;         /* NULL where libdw does all the work */
     asymbol **symbols; /* empty but for a kernel module, whose DWARF has yet to be relocated */
-    int fd;
-    Dwarf *dwarf; /* for a second opinion on files; may be NULL */
-    char path[PATH_MAX];
+    struct dwarf_lines *dwarf; /* else for a second opinion on files, and may be NULL */
 };
-
-/* libbfd would print its complaints about a broken file over the screen. */
-static void ignore_error(const char *format, va_list arguments)
-{
-    (void)format;
-    (void)arguments;
-}
-
-static void ignore_assertion(const char *format, const char *version, const char *file, int line)
-{
-    (void)format;
-    (void)version;
-    (void)file;
-    (void)line;
-}
-
-static void start_libbfd(void)
-{
-    static bool started;
-
-    if (started)
-        return;
-    started = true;
-    bfd_init();
-    bfd_set_error_handler(ignore_error);
-    bfd_set_assert_handler(ignore_assertion);
-}
 
 /* The multi-architecture libbfd has several readers for some machines, and any of them will do. */
 static bool recognise(bfd *file)
@@ -95,22 +63,30 @@ static bool read_symbols(struct source_lines *source)
     return source->symbols && bfd_canonicalize_symtab(source->file, source->symbols) >= 0;
 }
 
-struct source_lines *source_lines_open(const char *path)
+static bool open_with_libbfd(struct source_lines *source, const char *path)
+{
+    source->file = binutils_start() ? bfd_openr(path, NULL) : NULL;
+    if (!source->file)
+        return false;
+    source->file->flags |= BFD_DECOMPRESS;
+    if (!recognise_quietly(source->file) || !read_symbols(source))
+        return false;
+    if (!is_module(source))
+        source->dwarf = dwarf_lines_open(path, NULL);
+    return true;
+}
+
+struct source_lines *source_lines_open(const char *path, const char *shared_path)
 {
     struct source_lines *source = calloc(1, sizeof *source);
 
     if (!source)
         return NULL;
-    start_libbfd();
-    source->fd = file_open_regular(path);
-    source->file = bfd_openr(path, NULL);
-    if (source->file) {
-        source->file->flags |= BFD_DECOMPRESS;
-        if (recognise_quietly(source->file) && read_symbols(source)) {
-            source->dwarf = is_module(source) ? NULL : dwarf_begin(source->fd, DWARF_C_READ);
-            return source;
-        }
-    }
+    /* libbfd would take a shared file of any build, and 2.40 loses the names that are in it. */
+    if (shared_path)
+        source->dwarf = dwarf_lines_open(path, shared_path);
+    if (shared_path ? source->dwarf != NULL : open_with_libbfd(source, path))
+        return source;
     source_lines_close(source);
     return NULL;
 }
@@ -121,8 +97,7 @@ void source_lines_close(struct source_lines *source)
         return;
     if (source->file)
         bfd_close(source->file);
-    dwarf_end(source->dwarf);
-    file_close(&source->fd);
+    dwarf_lines_close(source->dwarf);
     free((void *)source->symbols);
     free(source);
 }
@@ -143,27 +118,16 @@ static asection *section_at(const struct source_lines *source, uint64_t address)
 static const char *checked_file(struct source_lines *source, uint64_t address, const char *file,
                                 unsigned line)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Die unit;
-    int number = 0;
+    struct resolver_line stated;
 
-    Dwarf_Line *row = source->dwarf && dwarf_addrdie(source->dwarf, address, &unit)
-                          ? dwarf_getsrc_die(&unit, address)
-                          : NULL;
-    const char *stated = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-    if (!stated || dwarf_lineno(row, &number) != 0 || (unsigned)number != line ||
-        strcmp(text_file_name(stated), text_file_name(file)) == 0)
+    if (!source->dwarf || !dwarf_lines_position(source->dwarf, address, &stated) ||
+        stated.line != line || strcmp(text_file_name(stated.file), text_file_name(file)) == 0)
         return file;
-
-    const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-    if (stated[0] == '/' || !folder || text_starts_with(stated, folder))
-        return stated;
-    text_format(source->path, sizeof source->path, "%s/%s", folder, stated);
-    return source->path;
+    return stated.file;
 }
 
-size_t source_lines_find(struct source_lines *source, uint64_t address,
-                         struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH])
+static size_t find_with_libbfd(struct source_lines *source, uint64_t address,
+                               struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH])
 {
     asection *section = section_at(source, address);
     const char *function = NULL;
@@ -185,4 +149,11 @@ size_t source_lines_find(struct source_lines *source, uint64_t address,
     } while (count < RESOLVER_MAX_INLINE_DEPTH &&
              bfd_find_inliner_info(source->file, &file, &function, &line));
     return count;
+}
+
+size_t source_lines_find(struct source_lines *source, uint64_t address,
+                         struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH])
+{
+    return source->file ? find_with_libbfd(source, address, lines)
+                        : dwarf_lines_find(source->dwarf, address, lines);
 }

@@ -162,6 +162,67 @@ static void arm_code_is_named_and_listed(void **state)
     check_program(*state, &(struct toolchain){ "arm-linux-gnueabihf-", "-marm", "armhf", ".word" });
 }
 
+static void lines_are_read_through_the_file_that_dwz_shares(void **state)
+{
+    struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH];
+    struct error err;
+
+    symbols_need("dwz");
+    compile(&native, "", "app");
+    symbols_shell(NULL, "mkdir -p root/nowhere root/shared && cp app twin && dwz -m shared.debug "
+                        "-M /shared/app.debug app twin && cp app root/nowhere");
+    const uint32_t binary = add_recorded(*state, "app", "");
+    const uint64_t work = label_offset(&native, "app", "work");
+
+    symbols_shell(NULL, "cp twin root/shared/app.debug");
+    assert_int_equal(resolver_set_sysroot(*state, "root", &err), 0);
+    assert_int_equal(resolver_lines(*state, binary, work, lines), 0);
+    assert_true(symbols_warned(*state, "without /shared/app.debug of the same build"));
+
+    symbols_shell(NULL, "cp shared.debug root/shared/app.debug");
+    assert_int_equal(resolver_set_sysroot(*state, "root", &err), 0);
+    check_inlined_frames(*state, binary, work);
+}
+
+/* As clang builds it. */
+static void a_headers_line_has_its_file_without_a_table_of_ranges(void **state)
+{
+    struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH];
+
+    symbols_need("g++");
+    symbols_write_file("own.h", "extern \"C\" inline int own(int n) { return n * n; }\n");
+    symbols_write_file("app.cc",
+                       "#include \"own.h\"\nint main(int n, char **) { return own(n); }\n");
+    symbols_shell(NULL, "g++ -gdwarf-5 app.cc -o app && objcopy -R .debug_aranges app");
+    symbols_add_rom(*state, "app", NULL);
+    const uint32_t binary = add_recorded(*state, "app", "");
+    assert_int_equal(resolver_lines(*state, binary, label_offset(&native, "app", "own"), lines), 1);
+    assert_string_equal(text_file_name(lines[0].file), "own.h");
+}
+
+static void a_file_that_is_built_anew_meanwhile_is_not_read(void **state)
+{
+    struct resolver_line lines[RESOLVER_MAX_INLINE_DEPTH];
+    char text[4096] = "";
+    struct error err;
+
+    compile(&native, "", "app");
+    symbols_add_rom(*state, "app", NULL);
+    const uint32_t early = add_recorded(*state, "app", "");
+    const uint32_t late = add_recorded(*state, "app", "");
+    const uint64_t work = label_offset(&native, "app", "work");
+    assert_int_not_equal(resolver_lines(*state, early, work, lines), 0);
+    assert_string_equal(symbols_name_at(*state, late, work), "work");
+
+    /* In place, as cp does it. What was read before stays readable. */
+    symbols_shell(NULL, ": >app");
+    check_inlined_frames(*state, early, work);
+    compile(&native, "-DUNUSED -g3", "app");
+    assert_int_equal(resolver_lines(*state, late, work, lines), 0);
+    assert_int_equal(resolver_disassemble(*state, late, work, collect, text, &err), -1);
+    assert_true(symbols_warned(*state, "has changed"));
+}
+
 static void check_checksum(const struct toolchain *tools)
 {
     static const char *const changes[] = {
@@ -433,6 +494,9 @@ int main(void)
         SYMBOLS_TEST(arm64_code_is_named_and_listed),
         SYMBOLS_TEST(thumb_code_is_named_and_listed),
         SYMBOLS_TEST(arm_code_is_named_and_listed),
+        SYMBOLS_TEST(lines_are_read_through_the_file_that_dwz_shares),
+        SYMBOLS_TEST(a_headers_line_has_its_file_without_a_table_of_ranges),
+        SYMBOLS_TEST(a_file_that_is_built_anew_meanwhile_is_not_read),
         SYMBOLS_TEST(the_checksum_survives_stripping),
         SYMBOLS_TEST(the_checksum_survives_with_headers_among_the_code),
         SYMBOLS_TEST(a_debug_file_alone_places_its_code),
