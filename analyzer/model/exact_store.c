@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/model/intake.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 
@@ -30,16 +31,7 @@ void exact_store_deinit(struct exact_store *store)
 
 size_t history_count_before(const struct history *history, uint64_t time_ns)
 {
-    size_t first = 0;
-
-    for (size_t end = history->steps.count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (history->steps.items[middle].time_ns < time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
+    return time_ns > 0 ? SORTED_RANK(&history->steps, time_ns - 1) : 0;
 }
 
 const struct step *history_before(const struct history *history, uint64_t time_ns)

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "base/text_lines.h"
 
@@ -167,16 +168,10 @@ static struct label label_for(struct profile *profile, size_t index)
 {
     const struct event *events = profile->traces.events.items;
     const struct event *event = &events[index];
-    size_t first = 0;
+    const size_t first =
+        event->time_ns > 0 ? sorted_rank(events, index, sizeof *events, event->time_ns - 1) : 0;
     char name[48];
 
-    for (size_t end = index; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (events[middle].time_ns < event->time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
     const size_t place = index - first + 1;
     text_copy(name, sizeof name, event_action_name(event));
     if (place > 1)

@@ -5,6 +5,7 @@
 
 #include "analyzer/model/profile.h"
 #include "base/parallel.h"
+#include "base/sorted.h"
 
 #define SHIFT_SCRAMBLER UINT64_C(0xd6e8feb86659fd93)
 
@@ -157,23 +158,9 @@ bool sample_set_add(struct sample_set *set, uint64_t time_ns, struct site site,
     return true;
 }
 
-static size_t find_within(const struct sample_set *set, size_t end, uint64_t time_ns)
-{
-    size_t first = 0;
-
-    while (first < end) {
-        const size_t middle = first + (end - first) / 2;
-        if (set->times.items[middle] < time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
-}
-
 size_t sample_set_find(const struct sample_set *set, uint64_t time_ns)
 {
-    return find_within(set, set->times.count, time_ns);
+    return time_ns > 0 ? SORTED_RANK(&set->times, time_ns - 1) : 0;
 }
 
 static int compare_samples(const void *left, const void *right)

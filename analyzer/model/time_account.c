@@ -87,7 +87,8 @@ void time_account_add_span(struct profile *profile, uint32_t cpu, struct span sp
     profile->totals.cpus = MAX_OF(profile->totals.cpus, cpu + 1);
 }
 
-uint64_t spans_overlap(const struct spans *spans, struct span range)
+/* How much of `range` the spans cover. */
+static uint64_t spans_overlap(const struct spans *spans, struct span range)
 {
     uint64_t sum = 0;
 

@@ -12,8 +12,6 @@ void time_account_add_span(struct profile *profile, uint32_t cpu, struct span sp
 void time_account_settle(struct profile *profile);
 
 bool loss_is_of_samples(const struct loss *loss);
-/* How much of `range` the spans cover. */
-uint64_t spans_overlap(const struct spans *spans, struct span range);
 /* For each CPU in a whole-system recording's `cpu_time`, the time within `range` that was recorded
  * and not lost. */
 void time_account_observed(const struct profile *profile, uint32_t recording, struct span range,

@@ -4,6 +4,7 @@
 
 #include "analyzer/model/time_account.h"
 #include "base/clock.h"
+#include "base/sorted.h"
 
 size_t profile_series_count(const struct profile *profile)
 {
@@ -36,16 +37,9 @@ const struct code_map *profile_code_maps(const struct profile *profile, size_t *
 static size_t find_point(const struct series *series, uint64_t time_ns)
 {
     const struct point *points = series->points.items;
-    size_t first = 0;
-
-    for (size_t end = series->points.count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (points[middle].time_ns < time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    const size_t first = time_ns > 0 ? SORTED_RANK(&series->points, time_ns - 1) : 0;
     const bool exact = first < series->points.count && points[first].time_ns == time_ns;
+
     return exact || first == 0 ? first : first - 1;
 }
 

@@ -185,19 +185,34 @@ static const char *remedy_for_cuts(const struct profile *profile, const struct i
     return "build it with -fasynchronous-unwind-tables";
 }
 
-static void mark_unwound(struct profile *profile, uint32_t stack, struct id_set *functions)
-{
-    const uint32_t id = store_location_of(profile, stack)->function;
-    const struct function *function = profile_function(profile, id);
+/* Where a function is not known, each of its addresses has to stand for itself. */
+struct unwound {
+    struct id_set functions, locations;
+};
 
-    if (function->named || function->address != 0)
-        store_check(profile, id_set_put(functions, id, true));
+static bool is_placed(const struct profile *profile, uint32_t stack)
+{
+    const struct function *function =
+        profile_function(profile, store_location_of(profile, stack)->function);
+
+    return function->named || function->address != 0;
+}
+
+static void mark_unwound(struct profile *profile, uint32_t stack, struct unwound *unwound)
+{
+    const uint32_t function = store_location_of(profile, stack)->function;
+
+    if (is_placed(profile, stack))
+        store_check(profile, id_set_put(&unwound->functions, function, true));
+    else
+        store_check(profile,
+                    id_set_put(&unwound->locations, profile->stacks.items[stack].location, true));
 }
 
 /* Functions from which, as callers, some stack went on outwards. They have rules, so a stack that
  * was cut in one ran out of copied bytes. Innermost frames prove nothing: a register can name their
  * callers. */
-static void find_unwound(struct profile *profile, struct id_set *functions)
+static void find_unwound(struct profile *profile, struct unwound *unwound)
 {
     for (size_t i = STACK_ROOT_COUNT; i < profile->stacks.count; i++) {
         const uint32_t caller = profile->stacks.items[i].parent;
@@ -206,8 +221,31 @@ static void find_unwound(struct profile *profile, struct id_set *functions)
         const uint32_t outer = profile->stacks.items[caller].parent;
         if ((outer >= STACK_ROOT_COUNT || outer == STACK_WHOLE) &&
             !store_location_of(profile, caller)->kernel)
-            mark_unwound(profile, caller, functions);
+            mark_unwound(profile, caller, unwound);
     }
+}
+
+enum cut_cause {
+    CUT_WITHOUT_RULES,
+    CUT_TOO_DEEP,
+    CUT_IN_ABSENT_FILE,
+    CUT_CAUSE_COUNT
+};
+
+static enum cut_cause cause_of_cut(struct profile *profile, const struct unwound *unwound,
+                                   uint32_t outermost)
+{
+    const struct location *location = store_location_of(profile, outermost);
+
+    if (id_set_has(&unwound->functions, location->function) ||
+        id_set_has(&unwound->locations, profile->stacks.items[outermost].location))
+        return CUT_TOO_DEEP;
+    if (is_placed(profile, outermost) || location->image == ID_NONE ||
+        profile->images.items[location->image].kind != RESOLVER_FILE)
+        return CUT_WITHOUT_RULES;
+    const uint32_t number = names_resolver_number(profile, location->image);
+    return resolver_account(profile->resolver, number).has_code ? CUT_WITHOUT_RULES
+                                                                : CUT_IN_ABSENT_FILE;
 }
 
 /* `remedy` is NULL where it depends on the binary. */
@@ -233,11 +271,15 @@ void view_stacks(struct table *table, const struct view_request *request)
         { "percent", "Share", COLUMN_PERCENT, false },
     };
     static const struct column remedy[] = { { "remedy", "Remedy", COLUMN_TEXT, false } };
+    static const char *const remedies[CUT_CAUSE_COUNT] = {
+        [CUT_TOO_DEEP] =
+            "no flag helps: it has unwind rules, but the stack was deeper than the recorder's copy",
+        [CUT_IN_ABSENT_FILE] = "not known without the binary; give it with --sysroot or --symbols",
+    };
     struct profile *profile = request->profile;
     struct selection *selection = view_select(table, request);
-    struct tallies without_rules = { 0 };
-    struct tallies too_deep = { 0 };
-    struct id_set unwound = { 0 };
+    struct tallies tallies[CUT_CAUSE_COUNT] = { 0 };
+    struct unwound unwound = { 0 };
     struct amount busy = { 0 };
 
     VIEW_ADD_COLUMNS(table, amounts);
@@ -252,21 +294,19 @@ void view_stacks(struct table *table, const struct view_request *request)
         amount_add(&busy, entry->amount);
         if (profile->stacks.items[outermost].parent != STACK_CUT)
             continue;
-        const bool has_rules =
-            id_set_has(&unwound, store_location_of(profile, outermost)->function);
-        struct tally *tally = tally_of(has_rules ? &too_deep : &without_rules, profile, outermost);
+        struct tally *tally =
+            tally_of(&tallies[cause_of_cut(profile, &unwound, outermost)], profile, outermost);
         if (tally)
             amount_add(&tally->amount, entry->amount);
     }
-    list_cuts(table, profile, &without_rules, busy, NULL);
-    list_cuts(
-        table, profile, &too_deep, busy,
-        "no flag helps: it has unwind rules, but the stack was deeper than the recorder's copy");
+    for (enum cut_cause cause = 0; cause < CUT_CAUSE_COUNT; cause++) {
+        list_cuts(table, profile, &tallies[cause], busy, remedies[cause]);
+        tallies_deinit(&tallies[cause]);
+    }
     table_sort(table, 1, true);
     table->failed |= profile->failed;
-    tallies_deinit(&without_rules);
-    tallies_deinit(&too_deep);
-    id_set_deinit(&unwound);
+    id_set_deinit(&unwound.functions);
+    id_set_deinit(&unwound.locations);
     selection_close(selection);
 }
 

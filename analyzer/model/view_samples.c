@@ -15,7 +15,7 @@ static void add_weight_column(struct table *table, enum measure measure)
     table_add_columns(table, &columns[measure], 1);
 }
 
-static void put_weight(struct table *table, enum measure measure, uint64_t weight)
+void view_put_weight(struct table *table, enum measure measure, uint64_t weight)
 {
     if (measure == MEASURE_HEAP)
         table_put_unsigned(table, weight);
@@ -89,7 +89,7 @@ void view_load_of(struct table *table, struct selection *selection, const struct
             table_put_unsigned(table, group->total.samples);
             table_put_real(table, amount_percent(group->total, selection->total));
         }
-        put_weight(table, selection->filter.measure, group->self.weight);
+        view_put_weight(table, selection->filter.measure, group->self.weight);
         if (group->idle && shown.count == 1 && shown.keys[0] == BY_CPU) {
             table_put_text(table, IDLE_NAME);
             continue;
@@ -173,7 +173,7 @@ static void list_sample(void *context, const struct selected_sample *sample)
 
     table_add_row(table, sample->time_ns);
     table_put_seconds(table, sample->time_ns);
-    put_weight(table, lister->selection->filter.measure, sample->weight);
+    view_put_weight(table, lister->selection->filter.measure, sample->weight);
     view_put_key(table, profile, BY_CPU, site_cpu(site));
     view_put_key(table, profile, BY_PROCESS, profile_thread(profile, site->thread)->process);
     view_put_key(table, profile, BY_THREAD, site->thread);

@@ -30,11 +30,18 @@ static struct series_summary summarise_sibling(const struct view_request *reques
                      trace_store_find(request->profile, kind, series->owner, series->name));
 }
 
+struct series_row {
+    const struct series *series;
+    size_t index;
+    struct series_summary summary;
+    const void *context;
+};
+
 typedef void (*summary_putter)(struct table *table, const struct view_request *request,
-                               const struct series *series, struct series_summary summary);
+                               const struct series_row *row);
 
 static void list_series(struct table *table, const struct view_request *request,
-                        enum series_kind kind, summary_putter put)
+                        enum series_kind kind, summary_putter put, const void *context)
 {
     struct matcher matcher = { .profile = request->profile, .filter = request->filter };
 
@@ -47,14 +54,17 @@ static void list_series(struct table *table, const struct view_request *request,
         if (isnan(summary.first))
             continue;
         table_add_row(table, i);
-        put(table, request, series, summary);
+        put(table, request, &(struct series_row){ series, i, summary, context });
     }
     matcher_deinit(&matcher);
 }
 
 static void put_memory(struct table *table, const struct view_request *request,
-                       const struct series *series, struct series_summary rss)
+                       const struct series_row *row)
 {
+    const struct series *series = row->series;
+    const struct series_summary rss = row->summary;
+
     table_put_real(table, rss.max);
     table_put_real(table, rss.last);
     table_put_real(table, rss.last - rss.first);
@@ -77,36 +87,51 @@ void view_memory_summary(struct table *table, const struct view_request *request
 
     VIEW_ADD_COLUMNS(table, columns);
     view_add_key_columns(table, BY_PROCESS);
-    list_series(table, request, SERIES_RSS, put_memory);
+    list_series(table, request, SERIES_RSS, put_memory, NULL);
     table_sort(table, 0, true);
 }
 
-/* What the battery holds when full or, where that is unknown, the most that it was seen to hold.
- * NAN when it was charging, since its current then says nothing of what the device draws. */
-static double battery_mah(const struct view_request *request, const char *supply)
+struct battery {
+    double
+        capacity_mah; /* when full or, where that is unknown, the most that it was seen to hold */
+    bool charging;    /* within the filter's time */
+};
+
+/* By the index of each supply's series of power. The caller frees it; NULL when memory runs out. */
+static struct battery *find_batteries(const struct view_request *request)
 {
     const struct trace_store *traces = &request->profile->traces;
     const struct view_times times = view_times(request);
-    double capacity = NAN;
-    bool charging = false;
+    struct battery *batteries = calloc(traces->series.count + 1, sizeof *batteries);
 
-    for (size_t i = 0; i < traces->readings.count; i++) {
+    for (size_t i = 0; batteries && i < traces->readings.count; i++) {
         const struct reading *reading = &traces->readings.items[i];
-        if (reading->type != RECORD_POWER || reading->power.supply != supply)
+        const struct series *series =
+            reading->type == RECORD_POWER
+                ? trace_store_find(request->profile, SERIES_POWER, ID_NONE, reading->power.supply)
+                : NULL;
+        if (!series)
             continue;
-        capacity = fmax(capacity, fmax(reading_milli(reading->power.full_charge_uah),
-                                       reading_milli(reading->power.charge_uah)));
+        struct battery *battery = &batteries[series - traces->series.items];
+        battery->capacity_mah =
+            fmax(battery->capacity_mah, fmax(reading_milli(reading->power.full_charge_uah),
+                                             reading_milli(reading->power.charge_uah)));
         if (reading->time_ns <= times.from_ns)
-            charging = false;
+            battery->charging = false;
         if (reading->time_ns < times.to_ns)
-            charging |= strcmp(reading->power.status, "Charging") == 0;
+            battery->charging |= strcmp(reading->power.status, "Charging") == 0;
     }
-    return charging || capacity <= 0 ? NAN : capacity;
+    return batteries;
 }
 
 static void put_power(struct table *table, const struct view_request *request,
-                      const struct series *series, struct series_summary power)
+                      const struct series_row *row)
 {
+    const struct series *series = row->series;
+    const struct series_summary power = row->summary;
+    const struct battery *battery = (const struct battery *)row->context + row->index;
+    /* The current of a battery that is charging says nothing of what the device draws. */
+    const bool has_life = !battery->charging && battery->capacity_mah > 0;
     const double volts = summarise_sibling(request, series, SERIES_VOLTAGE).mean;
     const double measured_ma = fabs(summarise_sibling(request, series, SERIES_CURRENT).mean);
     const double drawn_ma = isnan(measured_ma) ? power.mean / volts : measured_ma;
@@ -118,7 +143,7 @@ static void put_power(struct table *table, const struct view_request *request,
     table_put_real(table, power.variance);
     table_put_real(table, power.integral);
     table_put_real(table, power.integral / SECONDS_PER_HOUR);
-    table_put_real(table, battery_mah(request, series->name) / drawn_ma);
+    table_put_real(table, has_life ? battery->capacity_mah / drawn_ma : NAN);
     table_put_real(table, power.seconds);
 }
 
@@ -135,14 +160,21 @@ void view_power_summary(struct table *table, const struct view_request *request)
         { "battery_life_h", "Battery life (h)", COLUMN_REAL, false },
         { "duration_s", "For (s)", COLUMN_SECONDS, true },
     };
+    struct battery *batteries = find_batteries(request);
 
     VIEW_ADD_COLUMNS(table, columns);
-    list_series(table, request, SERIES_POWER, put_power);
+    table->failed |= !batteries;
+    if (batteries)
+        list_series(table, request, SERIES_POWER, put_power, batteries);
+    free(batteries);
 }
 
 static void put_counter(struct table *table, const struct view_request *request,
-                        const struct series *series, struct series_summary summary)
+                        const struct series_row *row)
 {
+    const struct series *series = row->series;
+    const struct series_summary summary = row->summary;
+
     (void)request;
     table_put_text(table, series->name);
     table_put_real(table, summary.mean);
@@ -164,7 +196,7 @@ void view_counter_summary(struct table *table, const struct view_request *reques
     };
 
     VIEW_ADD_COLUMNS(table, columns);
-    list_series(table, request, SERIES_COUNTER, put_counter);
+    list_series(table, request, SERIES_COUNTER, put_counter, NULL);
 }
 
 static uint64_t busy_ns_of(const struct profile *profile, const struct site *site)

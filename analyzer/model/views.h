@@ -35,6 +35,9 @@ const struct table_view *table_view_at(size_t index);
 void table_view_explain_empty(const struct table_view *view, const struct view_request *request,
                               char *out, size_t size);
 
+/* Bytes for the heap, and else seconds. */
+void view_put_weight(struct table *table, enum measure measure, uint64_t weight);
+
 /* The "load" view of groups that the caller has. A row's tag is its index in `groups`. */
 void view_load_of(struct table *table, struct selection *selection, const struct grouping *grouping,
                   const struct groups *groups);

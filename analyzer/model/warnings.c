@@ -1,7 +1,7 @@
 /* Says what a profile lacks, and what would mend it. */
 #include <stdarg.h>
 
-#include "analyzer/model/store.h"
+#include "analyzer/model/time_account.h"
 #include "analyzer/model/view_exact_parts.h"
 #include "base/clock.h"
 #include "base/quantity.h"
@@ -73,6 +73,33 @@ static void warn_of_loss(const struct warner *warner, const struct recording *re
     }
 }
 
+/* On the recording's own clock. */
+static struct span own_extent(const struct recording *recording)
+{
+    return (struct span){ recording->from_ns - recording->shift_ns,
+                          recording->to_ns - recording->shift_ns };
+}
+
+/* Snapshots and copies of one recording have its id, and may hold the same samples. */
+static void warn_of_overlap(const struct warner *warner, const struct profile *profile,
+                            size_t index)
+{
+    const struct recording *recording = profile_recording(profile, index);
+
+    while (index-- > 0) {
+        const struct recording *earlier = profile_recording(profile, index);
+        const uint64_t overlap_ns = span_overlap(own_extent(earlier), own_extent(recording));
+        if (earlier->header.recording_id != recording->header.recording_id ||
+            earlier->header.wall_start_us != recording->header.wall_start_us ||
+            overlap_ns <= recording->header.period_ns)
+            continue;
+        say(warner,
+            "%s: %.3f s of it are also in %s, and count twice; open the files one at a time",
+            recording->path, (double)overlap_ns / NS_PER_S, earlier->path);
+        return;
+    }
+}
+
 void profile_warnings(struct profile *profile, void (*warn)(void *context, const char *text),
                       void *context)
 {
@@ -84,6 +111,7 @@ void profile_warnings(struct profile *profile, void (*warn)(void *context, const
             continue;
         warn_of_damage(&warner, &recording->facts);
         warn_of_loss(&warner, &recording->facts);
+        warn_of_overlap(&warner, profile, i);
         if (recording->labels_problem)
             say(&warner, "%s", recording->labels_problem);
     }

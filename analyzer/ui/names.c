@@ -127,11 +127,3 @@ struct column weight_column(enum measure measure)
         return (struct column){ "bytes", "Bytes", COLUMN_BYTES, false };
     return (struct column){ "seconds", "Seconds", COLUMN_SECONDS, measure == MEASURE_CPU };
 }
-
-void table_put_weight(struct table *table, enum measure measure, uint64_t weight)
-{
-    if (measure == MEASURE_HEAP)
-        table_put_unsigned(table, weight);
-    else
-        table_put_seconds(table, weight);
-}

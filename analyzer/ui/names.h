@@ -25,8 +25,7 @@ struct short_name name_shortened(const char *name, int width);
 struct quantity_text weight_text(enum measure measure, uint64_t weight);
 /* The title of a column of counts: "Samples", "Waits" or "Allocations". */
 const char *count_title(enum measure measure);
-/* The column for table_put_weight. CPU time has samples, and so needs it least. */
+/* The column for view_put_weight. CPU time has samples, and so needs it least. */
 struct column weight_column(enum measure measure);
-void table_put_weight(struct table *table, enum measure measure, uint64_t weight);
 
 #endif

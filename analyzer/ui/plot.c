@@ -57,10 +57,22 @@ static const char *faint_block(void)
     return term_is_utf8() ? "░" : ".";
 }
 
-/* For the rest of the load, where no grey tells it from the layers. */
-static const char *plain_block(void)
+/* The pattern that stands for a colour that the terminal cannot show, or NULL to draw it solid. */
+static const char *pattern_of(uint8_t colour)
 {
-    return term_is_utf8() ? "▒" : ":";
+    if (colour == TERM_MUTED && term_colours() < 256)
+        return term_is_utf8() ? "▒" : ":";
+    if (colour == TERM_SERIES + 2 && term_colours() == 0)
+        return term_is_utf8() ? "═" : "=";
+    return NULL;
+}
+
+/* Without colours, a swatch is a piece of the graph. */
+static const char *swatch_of(uint8_t colour)
+{
+    if (term_colours() > 0)
+        return term_glyph(TERM_GLYPH_SWATCH);
+    return pattern_of(colour) ? pattern_of(colour) : term_bar_up(TERM_BAR_STEPS);
 }
 
 static void draw_cell(int row, int column, struct blend blend, bool selected, bool lowest)
@@ -87,8 +99,8 @@ static void draw_cell(int row, int column, struct blend blend, bool selected, bo
     } else if (steps == TERM_BAR_STEPS && can_split && lower_steps % TERM_BAR_STEPS != 0) {
         style = TERM_STYLE(.colour = blend.lower, .background = blend.upper);
         glyph = term_bar_up(lower_steps);
-    } else if (style.colour == TERM_MUTED && term_colours() < 256 && steps > TERM_BAR_STEPS / 2) {
-        glyph = plain_block();
+    } else if (pattern_of(style.colour) && steps > TERM_BAR_STEPS / 2) {
+        glyph = pattern_of(style.colour);
     }
     term_fill(row, column, 1, style, glyph);
 }
@@ -131,8 +143,7 @@ int plot_caption(const struct ui *ui, int row, int column, uint8_t colour, const
     if (end - column < 6)
         return column;
     if (colour != TERM_DEFAULT)
-        column += 1 + term_text(row, column, 1, TERM_STYLE(.colour = colour),
-                                term_glyph(TERM_GLYPH_SWATCH));
+        column += 1 + term_text(row, column, 1, TERM_STYLE(.colour = colour), swatch_of(colour));
     return column + 2 +
            term_text(row, column, end - column, TERM_STYLE(.colour = TERM_MUTED), text);
 }

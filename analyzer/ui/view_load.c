@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/model/views.h"
 #include "analyzer/ui/dialog.h"
 #include "analyzer/ui/load_kinds.h"
 #include "analyzer/ui/names.h"
@@ -137,7 +138,7 @@ static void add_row(struct view *view, const struct group *group, bool has_total
     else
         table_put_text(table, name_of(view->ui->profile, kind->key, id));
     table_put_unsigned(table, group->self.samples);
-    table_put_weight(table, view->ui->scope.base.measure, group->self.weight);
+    view_put_weight(table, view->ui->scope.base.measure, group->self.weight);
     if (kind->put && id != ID_NONE && !group->idle)
         kind->put(table, view->ui, id);
 }
@@ -158,7 +159,7 @@ static void add_rest(struct view *view, size_t rows, struct amount amount, bool 
     else
         table_put_format(table, "(%zu below %g%%)", rows, threshold.percent);
     table_put_unsigned(table, amount.samples);
-    table_put_weight(table, view->ui->scope.base.measure, amount.weight);
+    view_put_weight(table, view->ui->scope.base.measure, amount.weight);
 }
 
 static bool fill(struct view *view, bool has_totals)

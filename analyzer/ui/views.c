@@ -1,3 +1,4 @@
+/* The list of views, and what all of them do alike. */
 #include <ctype.h>
 #include <string.h>
 

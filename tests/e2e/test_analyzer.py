@@ -206,6 +206,11 @@ class Calls(AnalyzerCase):
         screen.click("sys_wr")
         screen.expect("200 samples  sys_write  in [kernel]")
 
+    def test_the_flame_graph_keeps_its_cursor_and_zoom_when_it_is_made_anew(self):
+        screen = Analyzer(self, self.scene(), columns=106)
+        screen.press("5", "Down", "Down", "Right", "Enter", "Down", "R")
+        screen.expect("[recursion folded]", ">blur", "250 samples  blur", absent=["▏draw"])
+
     def test_data_mining_equals_the_report_and_is_undone(self):
         screen = Analyzer(self, self.scene())
         screen.press("3")
@@ -305,6 +310,11 @@ class MemoryGraph(SceneCase):
         screen.expect("resident", "8MB│")
         graph = "".join(screen.screen(colours=True).splitlines()[3:12])
         self.assertRegex(graph, r"(?s)5;71m.*5;32m.*5;208m")  # from the top: stack, resident, heap
+
+        screen = Analyzer(self, recording, env={"NO_COLOR": "1"})
+        screen.press("6")
+        shown = screen.expect("▒ resident", "█ heap", "═ stack", "8MB│")
+        self.assertRegex(shown, "(?s)│═══.*│▒▒▒.*│███")
 
 
 class Files(AnalyzerCase):

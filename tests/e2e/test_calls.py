@@ -56,6 +56,18 @@ class KnownStacks(CallsCase):
         self.assertGreater(percent(stacks, lambda stack: stack.count("descend") == 200
                                    and stack[0] != CUT), 85)
 
+    def test_a_flag_is_advised_for_cut_stacks_only_when_the_binary_is_at_hand(self):
+        def remedies():
+            return " ".join(row["remedy"] for row in self.report(recording, "--view", "stacks")
+                            if row["binary"] == "bare")
+
+        shutil.copy(workload("stacks.c", *BARE, "-s", name="stacks-stripped"), self.dir / "bare")
+        recording = self.record("./bare", "chain", 100, options=CALLS)
+        self.assertIn("unwind-tables", remedies())
+        (self.dir / "bare").unlink()
+        self.assertIn("--sysroot", remedies())
+        self.assertNotIn("unwind-tables", remedies())
+
     def test_the_vdso_has_its_caller(self):
         stacks = self.stacks_of(build("O2"), "clock", 200)
         self.assertGreater(percent(stacks, lambda stack: stack[0] != CUT and len(stack) >= 7

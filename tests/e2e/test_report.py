@@ -117,6 +117,12 @@ class Load(SceneCase):
                          [("b", 30, 75), ("a", 100, 25)])
         self.assertEqual(self.columns("function", fine, coarse, "--from", "0.1"), [("b",)])
 
+    def test_time_that_two_files_share_gets_a_warning(self):
+        first, copy = self.scene(CALLS, "first.dat"), self.scene(CALLS, "copy.dat")
+        self.assertIn("copy.dat: 0.100 s of it are also in first.dat, and count twice",
+                      self.piview("report", first, copy).stderr)
+        self.assertNotIn("twice", self.piview("report", first, self.scene(SYSTEM)).stderr)
+
     def test_the_formats_agree(self):
         file = self.scene(SYSTEM)
         rows = self.report(file, "--by", "thread")

@@ -21,6 +21,7 @@ enum {
 struct scene {
     struct writer *writer;
     char *fields; /* what is left of the line */
+    uint64_t recording_id;
     uint64_t period_ns;
     uint64_t samples;
     struct string_pool processes, threads, binaries, functions, texts;
@@ -169,7 +170,7 @@ static const struct record_frame *stack(struct scene *scene)
 static void play_header(struct scene *scene)
 {
     struct record_header header = {
-        .recording_id = 1,
+        .recording_id = scene->recording_id,
         .wall_start_us = UINT64_C(1700000000000000),
         .arch = "arm64",
         .sampler = "perf",
@@ -476,6 +477,7 @@ void scene_record(const char *script, struct buffer *out)
     char *lines = strdup(script);
 
     require(scene.writer && lines, "out of memory");
+    scene.recording_id = (uint32_t)hash_bytes(script, strlen(script));
     frame_put_preamble(out);
     for (char *rest = lines; rest;)
         play(&scene, text_trim(split(&rest, "\n")));
