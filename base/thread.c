@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 enum {
     STACK_BYTES = 256 * 1024
@@ -29,6 +30,31 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
                          strerror(failure));
     pthread_setname_np(*thread, name);
     return 0;
+}
+
+int worker_open(struct worker *worker, struct error *err)
+{
+    worker->quit_fd = wakeup_open(err);
+    worker->is_open = worker->quit_fd >= 0;
+    return worker->is_open ? 0 : -1;
+}
+
+int worker_start(struct worker *worker, const char *name, void *(*run)(void *), void *argument,
+                 struct error *err)
+{
+    worker->is_running = thread_start(&worker->thread, name, run, argument, err) == 0;
+    return worker->is_running ? 0 : -1;
+}
+
+void worker_close(struct worker *worker)
+{
+    if (worker->is_running) {
+        wakeup_send(worker->quit_fd);
+        pthread_join(worker->thread, NULL);
+    }
+    if (worker->is_open)
+        close(worker->quit_fd);
+    *worker = (struct worker){ 0 };
 }
 
 int wakeup_open(struct error *err)

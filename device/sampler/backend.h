@@ -33,6 +33,7 @@ enum backend_refusal {
 struct backend_ops {
     const char *name;
     bool restarts_periods; /* each new task begins a period of its own; see backends.c */
+    bool loses_privileged; /* an exec that gains rights ends the following, as if by an exit */
     bool sees_waits;       /* it can serve `off_cpu` */
     /* Attaches; events flow from here on, and those before the recording's start only bring the
      * task table up to date. On failure, returns NULL and fills `refusal` and `err`. */

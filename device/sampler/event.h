@@ -5,6 +5,10 @@
 #include "device/unwind/registers.h"
 #include "format/record_core.h"
 
+enum {
+    EVENT_MOST_STACK_BYTES = 32 * 1024 /* what sqlite3 needs */
+};
+
 enum event_kind {
     EVENT_SAMPLE,
     EVENT_WAIT_STACK, /* a sample of a thread that is about to be switched out */

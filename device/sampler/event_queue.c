@@ -3,21 +3,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "device/sampler/stack_mirror.h"
 
 enum {
-    ALIGNMENT = 8
+    ALIGNMENT = 8,
+    MOST_MIRRORS = 64,
+    BATCHES_IN_HALF = 4,
+};
+
+struct mirrors {
+    struct stack_mirror pushed;
+    struct stack_mirror taken;
 };
 
 struct entry {
     struct event event;
+    struct mirrors *mirrors; /* NULL without a user stack */
+    struct stack_changes changes;
     uint64_t size; /* with the bytes that follow it */
 };
 
 struct half {
     uint8_t *bytes;
     size_t used;
+    bool is_urgent;
 };
 
 /* One half fills while the other is read. Each starts again from its first byte, so only the pages
@@ -29,6 +41,7 @@ struct event_queue {
     size_t position; /* in `taken` */
     size_t capacity;
     int wakeup_fd;
+    struct mirrors *mirrors[MOST_MIRRORS]; /* by CPU, made at their first use */
 };
 
 struct event_queue *event_queue_open(size_t capacity, struct error *err)
@@ -59,6 +72,8 @@ void event_queue_close(struct event_queue *queue)
     pthread_mutex_destroy(&queue->lock);
     free(queue->filling.bytes);
     free(queue->taken.bytes);
+    for (size_t i = 0; i < COUNT_OF(queue->mirrors); i++)
+        free(queue->mirrors[i]);
     file_close(&queue->wakeup_fd);
     free(queue);
 }
@@ -79,27 +94,53 @@ static const void *append(struct half *half, const void *bytes, size_t size)
     return copy;
 }
 
-static void append_stacks(struct half *half, struct event_sample *sample, size_t stack_limit)
+static struct mirrors *mirrors_of(struct event_queue *queue, uint32_t cpu)
 {
-    const size_t user_bytes = padded(sizeof *sample->registers) + padded(sample->stack_size);
+    struct mirrors **mirrors = &queue->mirrors[cpu % COUNT_OF(queue->mirrors)];
 
-    sample->kernel_chain =
-        append(half, sample->kernel_chain, sample->kernel_depth * sizeof(uint64_t));
-    if (sample->registers && half->used + user_bytes > stack_limit) {
+    if (!*mirrors)
+        *mirrors = calloc(1, sizeof **mirrors);
+    return *mirrors;
+}
+
+static void append_user_side(struct event_queue *queue, struct entry *entry)
+{
+    struct half *half = &queue->filling;
+    struct event_sample *sample = &entry->event.sample;
+
+    sample->stack_size = MIN_OF(sample->stack_size, EVENT_MOST_STACK_BYTES);
+    const size_t most_bytes = padded(sizeof *sample->registers) + padded(sample->stack_size);
+    /* The last eighth is kept for samples without stacks. */
+    if (half->used + most_bytes <= queue->capacity / 8 * 7)
+        entry->mirrors = mirrors_of(queue, entry->event.cpu);
+    if (!entry->mirrors) {
         sample->shed = true;
         sample->registers = NULL;
-    }
-    if (!sample->registers) {
-        sample->stack = NULL;
-        sample->stack_size = 0;
+        return;
     }
     sample->registers = append(half, sample->registers, sizeof *sample->registers);
-    sample->stack = append(half, sample->stack, sample->stack_size);
+    entry->changes =
+        stack_mirror_compare(&entry->mirrors->pushed, sample, half->bytes + half->used);
+    half->used += padded(entry->changes.size);
+}
+
+static void append_stacks(struct event_queue *queue, struct entry *entry)
+{
+    struct event_sample *sample = &entry->event.sample;
+
+    sample->kernel_chain =
+        append(&queue->filling, sample->kernel_chain, sample->kernel_depth * sizeof(uint64_t));
+    if (sample->registers)
+        append_user_side(queue, entry);
+    sample->stack = NULL;
+    if (!sample->registers)
+        sample->stack_size = 0;
 }
 
 bool event_queue_push(struct event_queue *queue, const struct event *event)
 {
     const bool is_sample = event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_STACK;
+    const bool is_switch = event->kind == EVENT_SWITCH_OUT || event->kind == EVENT_SWITCH_IN;
     const size_t text_size = event->text ? strlen(event->text) + 1 : 0;
     const size_t chain_size = is_sample ? event->sample.kernel_depth * sizeof(uint64_t) : 0;
     const size_t least = padded(sizeof(struct entry)) + padded(text_size) + chain_size;
@@ -111,20 +152,26 @@ bool event_queue_push(struct event_queue *queue, const struct event *event)
     if (fits) {
         struct entry *entry = (void *)(half->bytes + start);
         half->used += padded(sizeof *entry);
-        entry->event = *event;
+        *entry = (struct entry){ .event = *event };
         entry->event.text = append(half, event->text, text_size);
-        /* The last eighth is kept for samples without stacks. */
         if (is_sample)
-            append_stacks(half, &entry->event.sample, queue->capacity / 8 * 7);
+            append_stacks(queue, entry);
         entry->size = half->used - start;
     }
+    half->is_urgent |= !fits || !(is_sample || is_switch);
     pthread_mutex_unlock(&queue->lock);
     return fits;
 }
 
-void event_queue_wake(struct event_queue *queue)
+void event_queue_announce(struct event_queue *queue)
 {
-    wakeup_send(queue->wakeup_fd);
+    pthread_mutex_lock(&queue->lock);
+    const bool is_due =
+        queue->filling.is_urgent || queue->filling.used >= queue->capacity / BATCHES_IN_HALF;
+    pthread_mutex_unlock(&queue->lock);
+
+    if (is_due)
+        wakeup_send(queue->wakeup_fd);
 }
 
 int event_queue_descriptor(const struct event_queue *queue)
@@ -149,7 +196,10 @@ const struct event *event_queue_next(struct event_queue *queue)
     if (queue->position == queue->taken.used)
         return NULL;
 
-    const struct entry *entry = (const void *)(queue->taken.bytes + queue->position);
+    struct entry *entry = (void *)(queue->taken.bytes + queue->position);
+    struct event_sample *sample = &entry->event.sample;
     queue->position += (size_t)entry->size;
+    if (entry->mirrors)
+        sample->stack = stack_mirror_apply(&entry->mirrors->taken, sample, &entry->changes);
     return &entry->event;
 }

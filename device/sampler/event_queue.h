@@ -6,20 +6,22 @@
 #include "base/error.h"
 #include "device/sampler/event.h"
 
-/* It holds twice `capacity` bytes at most. On failure, returns NULL and fills err. */
+/* It holds twice `capacity` bytes at most, and two stack mirrors for each CPU. On failure, returns
+ * NULL and fills err. */
 struct event_queue *event_queue_open(size_t capacity, struct error *err);
 void event_queue_close(struct event_queue *queue);
 
 /* Copies the event and all that it points to. When the queue is nearly full it keeps a sample and
  * sheds its user stack; false when even that has no room. Any thread may call these two. */
 bool event_queue_push(struct event_queue *queue, const struct event *event);
-/* Makes the descriptor readable, to have the sampler take the events before its next round. */
-void event_queue_wake(struct event_queue *queue);
+/* Makes the descriptor readable if there is news of tasks, or a large batch of samples. Fewer wait
+ * for the sampler's next round: it wakes to cold caches, which costs more than a sample does. */
+void event_queue_announce(struct event_queue *queue);
 
 int event_queue_descriptor(const struct event_queue *queue);
-/* Takes all the events that wait, for event_queue_next to give one by one. */
+/* Takes all the events that wait, for event_queue_next to give one by one, to the last. */
 void event_queue_take(struct event_queue *queue);
-/* Borrowed until the next event_queue_take. NULL after the last. */
+/* Borrowed until the next call. NULL after the last. */
 const struct event *event_queue_next(struct event_queue *queue);
 
 #endif

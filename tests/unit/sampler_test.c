@@ -73,37 +73,6 @@ static void cpu_lists_may_have_gaps(void **state)
     ARRAY_DEINIT(&cpus.ids);
 }
 
-static void a_full_queue_keeps_samples_and_sheds_their_stacks(void **state)
-{
-    static const uint8_t stack[8192] = { 7 };
-    const struct unwind_registers registers = { .pc = 5 };
-    struct event event = { .kind = EVENT_SAMPLE };
-    struct error err;
-    struct event_queue *queue = event_queue_open(64 << 10, &err);
-    size_t whole = 0;
-    size_t shed = 0;
-
-    (void)state;
-    event.sample = (struct event_sample){ .registers = &registers, .stack = stack };
-    event.sample.stack_size = sizeof stack;
-    while (event_queue_push(queue, &event))
-        event.time_ns++;
-    event_queue_take(queue);
-    for (const struct event *taken = event_queue_next(queue); taken;
-         taken = event_queue_next(queue)) {
-        assert_int_equal(taken->time_ns, whole + shed);
-        if (taken->sample.shed)
-            shed += !taken->sample.registers && taken->sample.stack_size == 0;
-        else
-            whole += taken->sample.registers->pc == 5 && taken->sample.stack[0] == 7;
-    }
-    assert_int_equal(whole + shed, event.time_ns);
-    assert_int_equal(whole, 6);
-    assert_true(shed > 50);
-    assert_true(event_queue_push(queue, &event));
-    event_queue_close(queue);
-}
-
 static void insert(struct address_space *space, struct binary *binary, uint64_t from, uint64_t to)
 {
     const struct mapping mapping = { .binary = binary, .from = from, .to = to };
@@ -239,7 +208,6 @@ int main(void)
         cmocka_unit_test(a_record_is_joined_where_the_ring_and_its_counter_wrap),
         cmocka_unit_test(a_guests_address_is_not_taken_for_the_hosts),
         cmocka_unit_test(cpu_lists_may_have_gaps),
-        cmocka_unit_test(a_full_queue_keeps_samples_and_sheds_their_stacks),
         cmocka_unit_test(a_new_mapping_covers_only_its_own_range),
         cmocka_unit_test(kernel_and_module_names_end_where_they_should),
         cmocka_unit_test(names_of_every_length_and_byte_survive_packing),

@@ -1,7 +1,6 @@
 /* Sampling through perf_event_open. A thread drains the rings whenever one fills; otherwise the
  * sampler collects them once a second, and nothing wakes in between. */
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -18,10 +17,18 @@
 #define HOLD_BACK_NS (NS_PER_MS / 2)
 #define CPU_CHECK_NS (200 * NS_PER_MS)
 
+/* Between the rounds that task records ask for, so that a storm comes in lots. */
+#define TASK_PAUSE_NS (10 * NS_PER_MS)
+
 enum {
-    TASK_PAUSE_MS =
-        10, /* between rounds that task records ask for, so that a storm comes in lots */
-    DRAIN_NICE = -10,
+    DRAIN_NICE = -10
+};
+
+/* Bits, for what woke the thread. */
+enum wake_reason {
+    WAKE_QUIT = 1,
+    WAKE_SAMPLES = 2,
+    WAKE_TASKS = 4,
 };
 
 struct cpu_state {
@@ -34,11 +41,10 @@ struct perf_backend {
     struct event_queue *queue;
     struct perf_drain *drain;
     pthread_mutex_t lock; /* held while the rings are drained or their events change */
-    pthread_t thread;
-    bool has_thread;
-    int task_epoll_fd;
-    int sample_epoll_fd;
-    int quit_fd;
+    struct worker drainer;
+    /* A ring tells only the first to ask that it is ready, so one set cannot hold the other. */
+    int full_epoll_fd;
+    int paused_epoll_fd;          /* without the rings of tasks */
     ARRAY(struct cpu_state) cpus; /* for the whole system only */
     uint64_t next_cpu_check_ns;
     uint64_t stop_ns;
@@ -53,48 +59,52 @@ static uint64_t drain_ready(struct perf_backend *backend, bool *more)
     return reached_ns;
 }
 
-/* Rings are watched for edges, so that one that has to stay full does not keep us awake. */
-static bool take_edges(int epoll_fd)
+static uint32_t wait_for_rings(const struct perf_backend *backend, uint64_t pause_end_ns)
 {
+    const int fd = pause_end_ns == TIME_NEVER ? backend->full_epoll_fd : backend->paused_epoll_fd;
     struct epoll_event edges[64];
+    const int count = epoll_wait(fd, edges, COUNT_OF(edges), clock_timeout_ms(pause_end_ns));
+    uint32_t reasons = 0;
 
-    return epoll_wait(epoll_fd, edges, COUNT_OF(edges), 0) > 0;
+    for (int i = 0; i < count; i++)
+        reasons |= edges[i].data.u32;
+    return reasons;
+}
+
+static void drain_and_announce(struct perf_backend *backend)
+{
+    bool more = false;
+
+    pthread_mutex_lock(&backend->lock);
+    drain_ready(backend, &more);
+    pthread_mutex_unlock(&backend->lock);
+    event_queue_announce(backend->queue);
 }
 
 static void *run_drain(void *argument)
 {
     struct perf_backend *backend = argument;
     uint64_t pause_end_ns = TIME_NEVER;
+    uint64_t next_task_round_ns = 0;
 
     /* Only root may do this; it keeps the rings from overflowing on a busy device. */
     setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), DRAIN_NICE);
     for (;;) {
-        const bool pausing = pause_end_ns != TIME_NEVER;
-        struct pollfd waits[] = {
-            { .fd = backend->quit_fd, .events = POLLIN },
-            { .fd = backend->sample_epoll_fd, .events = POLLIN },
-            { .fd = pausing ? -1 : backend->task_epoll_fd, .events = POLLIN },
-        };
-        bool more = false;
+        const uint32_t reasons = wait_for_rings(backend, pause_end_ns);
+        const uint64_t now_ns = clock_now_ns();
+        const bool pause_is_over = now_ns >= pause_end_ns;
 
-        poll(waits, COUNT_OF(waits), clock_timeout_ms(pause_end_ns));
-        if (waits[0].revents)
+        if (reasons & WAKE_QUIT)
             return NULL;
-        if (waits[1].revents)
-            take_edges(backend->sample_epoll_fd);
-        if (!pausing || clock_now_ns() >= pause_end_ns) {
-            const bool tasks_are_busy = take_edges(backend->task_epoll_fd);
-            const uint64_t pause_ns = pausing ? TASK_PAUSE_MS * NS_PER_MS : 2 * HOLD_BACK_NS;
-            pause_end_ns = tasks_are_busy ? clock_now_ns() + pause_ns : TIME_NEVER;
+        if (pause_is_over) {
+            pause_end_ns = TIME_NEVER;
+            next_task_round_ns = now_ns + TASK_PAUSE_NS;
         }
         /* The record that just woke us is still within the hold-back. */
-        if (!pausing && !waits[1].revents)
-            continue;
-
-        pthread_mutex_lock(&backend->lock);
-        drain_ready(backend, &more);
-        pthread_mutex_unlock(&backend->lock);
-        event_queue_wake(backend->queue);
+        if (reasons & WAKE_TASKS)
+            pause_end_ns = MAX_OF(now_ns + 2 * HOLD_BACK_NS, next_task_round_ns);
+        if (pause_is_over || (reasons & WAKE_SAMPLES))
+            drain_and_announce(backend);
     }
 }
 
@@ -143,7 +153,7 @@ static void detach_if_dead(struct perf_backend *backend, size_t index)
         return;
     /* A coarse clock can stand still between two readings as well. */
     const uint64_t death_ns = cpu->attached_ns + cpu->enabled_ns;
-    if (clock_now_ns() < death_ns + 2 * TASK_PAUSE_MS * NS_PER_MS ||
+    if (clock_now_ns() < death_ns + 2 * TASK_PAUSE_NS ||
         !push_cpu_event(backend, index, EVENT_CPU_OFF, death_ns))
         return;
     perf_events_detach_cpu(&backend->events, first);
@@ -181,48 +191,46 @@ static int attach_cpus(struct perf_backend *backend, struct error *err)
 
 /* The interface */
 
-static int start_thread(struct perf_backend *backend, struct error *err)
+/* For edges, so that a ring that has to stay full does not keep us awake. */
+static bool watch(const struct perf_backend *backend, int fd, enum wake_reason reason)
 {
-    backend->task_epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    backend->sample_epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    backend->quit_fd = wakeup_open(err);
-    if (backend->quit_fd < 0)
-        return -1;
+    struct epoll_event edge = { .events = (uint32_t)(EPOLLIN | EPOLLET), .data.u32 = reason };
 
-    for (size_t i = 0; i < backend->events.channels.count; i++) {
-        const struct perf_channel *channel = &backend->events.channels.items[i];
-        const int epoll_fd =
-            channel->stream == STREAM_TASKS ? backend->task_epoll_fd : backend->sample_epoll_fd;
-        struct epoll_event watch = { .events = (uint32_t)(EPOLLIN | EPOLLET) };
-        if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, channel->owner_fd, &watch) < 0)
-            return error_set(err, "cannot watch the kernel's rings: %s; raise ulimit -n",
-                             strerror(errno));
-    }
-    backend->has_thread =
-        thread_start(&backend->thread, "piprof-drain", run_drain, backend, err) == 0;
-    return backend->has_thread ? 0 : -1;
+    return epoll_ctl(backend->full_epoll_fd, EPOLL_CTL_ADD, fd, &edge) == 0 &&
+           (reason == WAKE_TASKS ||
+            epoll_ctl(backend->paused_epoll_fd, EPOLL_CTL_ADD, fd, &edge) == 0);
 }
 
-static void end_thread(struct perf_backend *backend)
+static int start_thread(struct perf_backend *backend, struct error *err)
 {
-    if (!backend->has_thread)
-        return;
-    wakeup_send(backend->quit_fd);
-    pthread_join(backend->thread, NULL);
-    backend->has_thread = false;
+    if (worker_open(&backend->drainer, err) < 0)
+        return -1;
+    backend->full_epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    backend->paused_epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+
+    bool watches =
+        backend->paused_epoll_fd >= 0 && watch(backend, backend->drainer.quit_fd, WAKE_QUIT);
+    for (size_t i = 0; watches && i < backend->events.channels.count; i++) {
+        const struct perf_channel *channel = &backend->events.channels.items[i];
+        watches = watch(backend, channel->owner_fd,
+                        channel->stream == STREAM_TASKS ? WAKE_TASKS : WAKE_SAMPLES);
+    }
+    if (!watches)
+        return error_set(err, "cannot watch the kernel's rings: %s; raise ulimit -n",
+                         strerror(errno));
+    return worker_start(&backend->drainer, "piprof-drain", run_drain, backend, err);
 }
 
 static void close_backend(void *state)
 {
     struct perf_backend *backend = state;
 
-    end_thread(backend);
+    worker_close(&backend->drainer);
     perf_drain_close(backend->drain);
     perf_events_deinit(&backend->events);
     ARRAY_DEINIT(&backend->cpus);
-    file_close(&backend->task_epoll_fd);
-    file_close(&backend->sample_epoll_fd);
-    file_close(&backend->quit_fd);
+    file_close(&backend->full_epoll_fd);
+    file_close(&backend->paused_epoll_fd);
     pthread_mutex_destroy(&backend->lock);
     free(backend);
 }
@@ -249,9 +257,8 @@ static void *open_backend(const struct backend_request *request, enum backend_re
         return NULL;
     }
     backend->queue = request->queue;
-    backend->task_epoll_fd = -1;
-    backend->sample_epoll_fd = -1;
-    backend->quit_fd = -1;
+    backend->full_epoll_fd = -1;
+    backend->paused_epoll_fd = -1;
     pthread_mutex_init(&backend->lock, NULL);
     if (set_up(backend, request, refusal, err) < 0) {
         close_backend(backend);
@@ -278,7 +285,7 @@ static void stop(void *state)
 {
     struct perf_backend *backend = state;
 
-    end_thread(backend);
+    worker_close(&backend->drainer);
     for (size_t i = 0; i < backend->cpus.count; i++) {
         if (backend->cpus.items[i].attached_ns != 0)
             detach_if_dead(backend, i);
@@ -303,6 +310,7 @@ static uint64_t target_cpu_ns(void *state)
 const struct backend_ops perf_backend = {
     .name = "perf",
     .restarts_periods = true,
+    .loses_privileged = true,
     .sees_waits = true,
     .open = open_backend,
     .collect = collect,

@@ -17,7 +17,6 @@ enum {
     PLAIN_RING_BYTES = 128 * 1024, /* four seconds of samples, or 150 execs */
     STACK_RING_BYTES = 2 * 1024 * 1024,
     SMALLEST_RING_BYTES = 16 * 1024,
-    STACK_COPY_BYTES = 32 * 1024,
     FEWEST_STACKS_IN_RING = 8,
     SPARE_DESCRIPTORS = 64,
     MOST_ATTACH_PASSES = 16,
@@ -121,8 +120,9 @@ static int open_rings(struct perf_events *events, struct journal *journal, struc
             return error_set(err, "no more memory may be locked for sampling; end another "
                                   "recording, or raise ulimit -l");
     }
-    events->layout.stack_bytes = (uint32_t)MIN_OF(bytes / FEWEST_STACKS_IN_RING, STACK_COPY_BYTES);
-    if (events->layout.stacks && events->layout.stack_bytes < STACK_COPY_BYTES)
+    events->layout.stack_bytes =
+        (uint32_t)MIN_OF(bytes / FEWEST_STACKS_IN_RING, EVENT_MOST_STACK_BYTES);
+    if (events->layout.stacks && events->layout.stack_bytes < EVENT_MOST_STACK_BYTES)
         journal_notice(journal, "little memory may be locked, so deep stacks will be cut; raise "
                                 "ulimit -l");
     return 0;

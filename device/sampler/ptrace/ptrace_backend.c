@@ -27,9 +27,7 @@ struct ptrace_backend {
     struct event_queue *queue;
     struct journal *journal;
     pid_t tracer;
-    pthread_t thread;
-    bool has_thread;
-    int quit_fd;
+    struct worker reader;
     uint64_t stop_ns;
 
     pthread_mutex_t lock; /* guards all that follows */
@@ -103,7 +101,7 @@ static void *run_reader(void *argument)
 
     for (bool has_ended = false; !has_ended;) {
         struct pollfd waits[] = {
-            { .fd = backend->quit_fd, .events = POLLIN },
+            { .fd = backend->reader.quit_fd, .events = POLLIN },
             { .fd = has_room ? backend->inbox.fd : -1, .events = POLLIN },
         };
 
@@ -114,18 +112,9 @@ static void *run_reader(void *argument)
         has_room = take_messages(backend);
         has_ended = backend->inbox.has_ended;
         pthread_mutex_unlock(&backend->lock);
-        event_queue_wake(backend->queue);
+        event_queue_announce(backend->queue);
     }
     return NULL;
-}
-
-static void end_thread(struct ptrace_backend *backend)
-{
-    if (!backend->has_thread)
-        return;
-    wakeup_send(backend->quit_fd);
-    pthread_join(backend->thread, NULL);
-    backend->has_thread = false;
 }
 
 /* The interface */
@@ -134,13 +123,12 @@ static void close_backend(void *state)
 {
     struct ptrace_backend *backend = state;
 
-    end_thread(backend);
+    worker_close(&backend->reader);
     file_close(&backend->inbox.fd);
     if (backend->tracer > 0) {
         kill(backend->tracer, SIGKILL);
         waitpid(backend->tracer, NULL, 0);
     }
-    file_close(&backend->quit_fd);
     buffer_deinit(&backend->inbox.received);
     pthread_mutex_destroy(&backend->lock);
     free(backend);
@@ -194,10 +182,9 @@ static int set_up(struct ptrace_backend *backend, const struct backend_request *
     if (request->off_cpu)
         journal_notice(request->journal, "no off-cpu trace: ptrace cannot see waits; 'piprof "
                                          "doctor' says how to get perf events");
-    backend->quit_fd = wakeup_open(err);
-    backend->has_thread = backend->quit_fd >= 0 && thread_start(&backend->thread, "piprof-drain",
-                                                                run_reader, backend, err) == 0;
-    return backend->has_thread ? 0 : -1;
+    if (worker_open(&backend->reader, err) < 0)
+        return -1;
+    return worker_start(&backend->reader, "piprof-drain", run_reader, backend, err);
 }
 
 static void *open_backend(const struct backend_request *request, enum backend_refusal *refusal,
@@ -214,7 +201,6 @@ static void *open_backend(const struct backend_request *request, enum backend_re
     backend->journal = request->journal;
     backend->awaits_exec = request->scope == SCOPE_COMMAND;
     backend->inbox.fd = -1;
-    backend->quit_fd = -1;
     pthread_mutex_init(&backend->lock, NULL);
     if (set_up(backend, request, err) < 0) {
         close_backend(backend);
@@ -268,7 +254,7 @@ static void stop(void *state)
     struct ptrace_backend *backend = state;
     const uint64_t end_ns = clock_now_ns() + ANSWER_WAIT_NS;
 
-    end_thread(backend);
+    worker_close(&backend->reader);
     take_messages(backend);
     pass_on_news(backend);
     send_order(backend, ORDER_FINISH);

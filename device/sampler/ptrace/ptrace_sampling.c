@@ -12,7 +12,6 @@
 #define PHASE_STEP UINT32_C(0x9e3779b9)
 
 enum {
-    STACK_COPY_BYTES = 32 * 1024,
     IDLE_LOOKS_PER_STEP = 8,
     GAP_PER_STOP_COST = 6,
     COST_READINGS_IN_MEAN = 16,
@@ -213,7 +212,7 @@ static uint64_t pay(struct ptrace_sampling *sampling, struct traced_thread *thre
 static void note_place(struct ptrace_sampling *sampling, struct traced_thread *thread,
                        const struct ptrace_stop *stop)
 {
-    static uint8_t copy[STACK_COPY_BYTES];
+    static uint8_t copy[EVENT_MOST_STACK_BYTES];
     struct thread_place *place = &thread->place;
 
     place->registers = stop->registers;
