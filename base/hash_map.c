@@ -67,6 +67,12 @@ uint32_t hash_map_get(const struct hash_map *map, uint64_t key, uint32_t subkey)
     return map->count > 0 ? probe(map, key, subkey)->value : 0;
 }
 
+void hash_map_prefetch(const struct hash_map *map, uint64_t key, uint32_t subkey)
+{
+    if (map->count > 0)
+        __builtin_prefetch(&map->slots[home_of(map, key, subkey)]);
+}
+
 bool hash_map_put(struct hash_map *map, uint64_t key, uint32_t subkey, uint32_t value)
 {
     if (map->count >= map->capacity / 4 * 3 && !grow(map))

@@ -26,6 +26,9 @@ void hash_map_clear(struct hash_map *map);
 
 /* 0 when the key is absent. */
 uint32_t hash_map_get(const struct hash_map *map, uint64_t key, uint32_t subkey);
+/* Starts to fetch the key's memory, so that several look-ups to come can wait for theirs at once.
+ */
+void hash_map_prefetch(const struct hash_map *map, uint64_t key, uint32_t subkey);
 /* Adds or replaces; `value` must not be 0. False when memory runs out. */
 bool hash_map_put(struct hash_map *map, uint64_t key, uint32_t subkey, uint32_t value);
 void hash_map_remove(struct hash_map *map, uint64_t key, uint32_t subkey);

@@ -60,6 +60,7 @@ void segment_encoder_deinit(struct segment_encoder *encoder)
     buffer_deinit(&encoder->leading);
     buffer_deinit(&encoder->trailing);
     buffer_deinit(&encoder->body);
+    ARRAY_DEINIT(&encoder->chained_sites);
     ARRAY_DEINIT(&encoder->frames);
     ARRAY_DEINIT(&encoder->cpus);
 }
@@ -67,6 +68,7 @@ void segment_encoder_deinit(struct segment_encoder *encoder)
 void segment_encoder_reset(struct segment_encoder *encoder)
 {
     for_each_table(encoder, table_reset);
+    encoder->chained_sites.count = 0;
     encoder->cpus.count = 0;
     memset(&encoder->history, 0, sizeof encoder->history);
     encoder->highest_leaf = 0;
@@ -115,13 +117,23 @@ static uint32_t refer(struct segment_encoder *encoder, enum record_type type,
 
 /* Stacks */
 
+/* `outer` is the frame's caller, or NULL; it is often in the same mapping. */
+static uint32_t place_of(struct segment_encoder *encoder, const struct record_frame *frame,
+                         const struct placed_frame *outer)
+{
+    const uint32_t mapping =
+        outer && outer->frame->mapping == frame->mapping
+            ? outer->place >> PLACE_SHIFT
+            : refer(encoder, RECORD_MAPPING, frame->mapping, sizeof *frame->mapping);
+
+    return mapping << PLACE_SHIFT | (frame->kernel ? PLACE_KERNEL : 0U) |
+           (frame->returns ? PLACE_RETURNS : 0U);
+}
+
 static uint32_t address_number(struct segment_encoder *encoder, struct entry_table *table,
-                               const struct record_frame *frame)
+                               const struct record_frame *frame, uint32_t place)
 {
     const struct record_mapping *mapping = frame->mapping;
-    const uint32_t place = refer(encoder, RECORD_MAPPING, mapping, sizeof *mapping) << PLACE_SHIFT |
-                           (frame->kernel ? PLACE_KERNEL : 0U) |
-                           (frame->returns ? PLACE_RETURNS : 0U);
     const uint32_t known = hash_map_get(&table->numbers, frame->address, place);
 
     if (known != 0)
@@ -132,23 +144,54 @@ static uint32_t address_number(struct segment_encoder *encoder, struct entry_tab
     return table_add(encoder, table, frame->address, place);
 }
 
-static uint32_t caller_number(struct segment_encoder *encoder, uint32_t outer,
-                              const struct record_frame *frame)
+static uint32_t add_caller(struct segment_encoder *encoder, uint32_t outer, uint32_t site)
 {
     struct entry_table *table = &encoder->callers;
-    const uint32_t site = address_number(encoder, &encoder->call_sites, frame);
-    const uint32_t known = hash_map_get(&table->numbers, site, outer);
-
-    if (known != 0)
-        return LAST_STACK_END + known;
-
     const bool extends_previous = outer == LAST_STACK_END + table->count;
     const uint64_t row[] = {
         extends_previous ? 0 : outer,
         coding_refer(&encoder->highest_call_site, site, ADDRESS_REACH),
     };
+    uint32_t *chained_site = ARRAY_PUSH(&encoder->chained_sites);
+
     rows_add(&table->pending, row, COUNT_OF(row));
-    return LAST_STACK_END + table_add(encoder, table, site, outer);
+    encoder->failed |= !chained_site;
+    if (chained_site && extends_previous)
+        *chained_site = site;
+    return LAST_STACK_END +
+           (extends_previous ? ++table->count : table_add(encoder, table, site, outer));
+}
+
+static uint32_t caller_number(struct segment_encoder *encoder, uint32_t outer,
+                              const struct placed_frame *placed)
+{
+    const uint32_t site =
+        address_number(encoder, &encoder->call_sites, placed->frame, placed->place);
+    const uint32_t next = outer - LAST_STACK_END; /* out of range for the other ends of a stack */
+
+    if (next < encoder->chained_sites.count && encoder->chained_sites.items[next] == site)
+        return outer + 1;
+
+    const bool is_newest = next == encoder->callers.count;
+    const uint32_t known = is_newest ? 0 : hash_map_get(&encoder->callers.numbers, site, outer);
+    return known != 0 ? LAST_STACK_END + known : add_caller(encoder, outer, site);
+}
+
+/* Gives the leaf's place. In a large program, most look-ups of addresses would miss the cache. */
+static uint32_t place_frames(struct segment_encoder *encoder, const struct record_frame *leaf)
+{
+    const struct placed_frame *outer = NULL;
+
+    for (size_t i = encoder->frames.count; i > 0; i--) {
+        struct placed_frame *placed = &encoder->frames.items[i - 1];
+        placed->place = place_of(encoder, placed->frame, outer);
+        hash_map_prefetch(&encoder->call_sites.numbers, placed->frame->address, placed->place);
+        outer = placed;
+    }
+
+    const uint32_t leaf_place = place_of(encoder, leaf, outer);
+    hash_map_prefetch(&encoder->leaves.numbers, leaf->address, leaf_place);
+    return leaf_place;
 }
 
 static struct stack_numbers number_stack(struct segment_encoder *encoder,
@@ -158,21 +201,23 @@ static struct stack_numbers number_stack(struct segment_encoder *encoder,
 
     encoder->frames.count = 0;
     while (outermost->caller && encoder->frames.count + 1 < FORMAT_MAX_STACK_DEPTH) {
-        const struct record_frame **slot = ARRAY_PUSH(&encoder->frames);
+        struct placed_frame *slot = ARRAY_PUSH(&encoder->frames);
         encoder->failed |= !slot;
         if (!slot)
             break;
         outermost = outermost->caller;
-        *slot = outermost;
+        slot->frame = outermost;
     }
 
     struct stack_numbers numbers = { .caller = outermost->end };
     const bool says_no_stack = outermost != leaf && outermost->end == STACK_NONE;
     if (outermost->caller || outermost->end > LAST_STACK_END || says_no_stack)
         numbers.caller = STACK_CUT;
+
+    const uint32_t leaf_place = place_frames(encoder, leaf);
     for (size_t i = encoder->frames.count; i > 0; i--)
-        numbers.caller = caller_number(encoder, numbers.caller, encoder->frames.items[i - 1]);
-    numbers.leaf = address_number(encoder, &encoder->leaves, leaf);
+        numbers.caller = caller_number(encoder, numbers.caller, &encoder->frames.items[i - 1]);
+    numbers.leaf = address_number(encoder, &encoder->leaves, leaf, leaf_place);
     return numbers;
 }
 

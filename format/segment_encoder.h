@@ -23,17 +23,25 @@ struct entry_table {
     struct pending_rows pending;
 };
 
+struct placed_frame {
+    const struct record_frame *frame;
+    uint32_t place;
+};
+
 /* A zeroed encoder is at the start of a segment. */
 struct segment_encoder {
     struct entry_table definitions[DEFINITION_KINDS];
     struct entry_table leaves;
     struct entry_table call_sites;
     struct entry_table callers;
+    /* For each caller, its call site if it was called by the one before, else 0. Most are, and only
+     * the others are in the table's map. */
+    ARRAY(uint32_t) chained_sites;
     struct pending_rows samples;
-    struct buffer leading;  /* the records that tables and samples rest on */
-    struct buffer trailing; /* those that may rest on tables */
-    struct buffer body;     /* of the record being encoded */
-    ARRAY(const struct record_frame *) frames;
+    struct buffer leading;             /* the records that tables and samples rest on */
+    struct buffer trailing;            /* those that may rest on tables */
+    struct buffer body;                /* of the record being encoded */
+    ARRAY(struct placed_frame) frames; /* the callers of the stack being encoded */
     ARRAY(struct cpu_history) cpus;
     struct field_history history;
     uint64_t period_ns;

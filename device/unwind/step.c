@@ -10,7 +10,7 @@ struct step {
     bool has_cfa;
 };
 
-static enum step_result read_word(const struct step *step, uint64_t address, uint64_t *out)
+static inline enum step_result read_word(const struct step *step, uint64_t address, uint64_t *out)
 {
     const uint64_t position = address - step->stack->address;
 
@@ -32,7 +32,7 @@ static uint64_t add(const struct step *step, uint64_t value, int32_t amount)
     return step->abi->word_size == 4 ? (uint32_t)value : value;
 }
 
-static bool evaluate_sum(const struct step *step, struct rule_value value, uint64_t *out)
+static inline bool evaluate_sum(const struct step *step, struct rule_value value, uint64_t *out)
 {
     if (value.kind == RULE_UNKNOWN)
         return false;
@@ -43,7 +43,8 @@ static bool evaluate_sum(const struct step *step, struct rule_value value, uint6
     return true;
 }
 
-static enum step_result evaluate(const struct step *step, struct rule_value value, uint64_t *out)
+static inline enum step_result evaluate(const struct step *step, struct rule_value value,
+                                        uint64_t *out)
 {
     if (!evaluate_sum(step, value, out))
         return STEP_FAILED;

@@ -46,6 +46,13 @@ static enum unwind_end end_of(enum step_result result)
     return result == STEP_NEEDS_STACK ? UNWIND_CUT_STACK : UNWIND_CUT_NO_RULE;
 }
 
+/* A table may also lead to a root that nothing called, or into code that cannot be looked at. */
+static bool can_be_caller(const struct walk_place *place, bool is_from_table)
+{
+    return walk_is_plausible_caller(place) ||
+           (is_from_table && (place->rule->kind == RULE_ROOT || !place->readable));
+}
+
 /* Moves `frame` and `place` on to the caller, or returns false and says why not. */
 static bool climb(struct walk *walk, struct step_frame *frame, struct walk_place *place,
                   enum unwind_end *end)
@@ -77,9 +84,7 @@ static bool climb(struct walk *walk, struct step_frame *frame, struct walk_place
         walk->stack = (struct step_stack){ 0 };
     if (!walk_locate(walk, frame->pc, frame->interrupted, place))
         return false;
-    if (frame->interrupted || walk_is_plausible_caller(place))
-        return true;
-    return kind == RULE_TRUSTED && (place->rule->kind == RULE_ROOT || !place->readable);
+    return frame->interrupted || can_be_caller(place, kind == RULE_TRUSTED);
 }
 
 /* Signal trampolines and planted roots are entered at their address, with no call before it. */
@@ -91,23 +96,27 @@ static struct unwind_frame frame_at(const struct walk_place *place, bool interru
                                              (place->follows_call || !place->readable) };
 }
 
-bool unwind_describe(struct unwinder *unwinder, void *process, enum rule_machine machine,
-                     uint64_t pc, bool interrupted, struct unwind_place *out)
+static struct walk start_walk(struct unwinder *unwinder, void *process, enum rule_machine machine)
 {
-    struct walk walk = {
+    return (struct walk){
         .host = &unwinder->host,
         .binaries = unwinder->binaries,
         .cache = &unwinder->cache,
         .process = process,
         .machine = machine,
     };
+}
+
+bool unwind_describe(struct unwinder *unwinder, void *process, enum rule_machine machine,
+                     uint64_t pc, bool interrupted, struct unwind_place *out)
+{
+    struct walk walk = start_walk(unwinder, process, machine);
     struct walk_place place;
 
     if (!walk_locate(&walk, pc, interrupted, &place))
         return false;
     *out = (struct unwind_place){ frame_at(&place, interrupted), *place.rule };
-    return interrupted || walk_is_plausible_caller(&place) || place.rule->kind == RULE_ROOT ||
-           !place.readable;
+    return interrupted || can_be_caller(&place, true);
 }
 
 static struct step_frame first_frame(const struct unwind_registers *registers)
@@ -140,17 +149,11 @@ struct unwind_result unwind_stack(struct unwinder *unwinder, const struct unwind
                                   struct unwind_frame *frames, size_t capacity)
 {
     struct step_frame frame = first_frame(sample->registers);
-    struct walk walk = {
-        .host = &unwinder->host,
-        .binaries = unwinder->binaries,
-        .cache = &unwinder->cache,
-        .process = sample->process,
-        .machine = frame.machine,
-        .stack = { sample->stack, sample->stack_size, sample->registers->sp },
-    };
+    struct walk walk = start_walk(unwinder, sample->process, frame.machine);
     struct unwind_result result = { .end = UNWIND_CUT_NO_RULE };
     struct walk_place place;
 
+    walk.stack = (struct step_stack){ sample->stack, sample->stack_size, sample->registers->sp };
     if (!walk_locate(&walk, frame.pc, true, &place)) {
         frames[result.count++] = (struct unwind_frame){ .address = frame.pc };
         return result;

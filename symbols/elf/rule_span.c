@@ -11,7 +11,7 @@
 
 enum {
     BLOCK_BYTES = 1024,
-    BLOCK_SETS = 128,
+    BLOCK_SETS = 256,
     BLOCK_WAYS = 4,
 };
 
