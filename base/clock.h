@@ -14,6 +14,9 @@
 uint64_t clock_read_ns(clockid_t clock);
 /* CLOCK_MONOTONIC, which all traces share. */
 uint64_t clock_now_ns(void);
+/* Turns the kernel's own monotonic time, which stamps perf and input events, into ours. They differ
+ * in a time namespace. */
+uint64_t clock_from_kernel_ns(uint64_t kernel_ns);
 /* A timeout for poll(2) that ends at the monotonic time `due_ns`; -1 for TIME_NEVER. */
 int clock_timeout_ms(uint64_t due_ns);
 struct timespec clock_timespec(uint64_t time_ns);

@@ -56,10 +56,10 @@ static void look_ahead(struct perf_drain *drain, size_t index)
     const struct perf_ring *ring = &drain->events->channels.items[index].ring;
     struct perf_event_header header;
 
-    drain->states[index].next_ns =
-        perf_ring_peek(ring, &header)
-            ? perf_ring_word(ring, perf_layout_time_offset(&drain->events->layout, &header))
-            : TIME_NEVER;
+    drain->states[index].next_ns = TIME_NEVER;
+    if (perf_ring_peek(ring, &header))
+        drain->states[index].next_ns = clock_from_kernel_ns(
+            perf_ring_word(ring, perf_layout_time_offset(&drain->events->layout, &header)));
 }
 
 /* The kernel tells of a loss only with its next record, which may be long in coming. */

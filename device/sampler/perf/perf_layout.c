@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
 
@@ -191,7 +192,7 @@ static void take_stamp(const struct perf_layout *layout, struct cursor *in,
 {
     out->event.pid = take_u32(in);
     out->event.tid = take_u32(in);
-    out->event.time_ns = take_u64(in);
+    out->event.time_ns = clock_from_kernel_ns(take_u64(in));
     out->event_id = layout->with_ids ? take_u64(in) : 0;
 }
 

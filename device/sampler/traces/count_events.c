@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "device/sampler/device_info.h"
 #include "device/sampler/perf/perf_layout.h"
@@ -261,7 +262,7 @@ static bool decode(const struct count_events *events, const uint8_t *record, siz
     *hit = (struct count_hit){
         .pid = (uint32_t)field_at(record, size, ids_at, sizeof(uint32_t)),
         .tid = (uint32_t)field_at(record, size, ids_at + sizeof(uint32_t), sizeof(uint32_t)),
-        .time_ns = field_at(record, size, TIME_AT, sizeof(uint64_t)),
+        .time_ns = clock_from_kernel_ns(field_at(record, size, TIME_AT, sizeof(uint64_t))),
         .number = source->number,
         .is_syscall = source->is_syscall,
         .is_foreign = abi != PERF_SAMPLE_REGS_ABI_NONE && abi != own_abi,
@@ -288,7 +289,7 @@ bool count_events_drain(struct count_events *events, uint64_t until_ns,
                 events->hits_lost += perf_ring_word(ring, LOST_COUNT_AT);
             if (header.type != PERF_RECORD_SAMPLE)
                 continue;
-            if (perf_ring_word(ring, TIME_AT) >= until_ns)
+            if (clock_from_kernel_ns(perf_ring_word(ring, TIME_AT)) >= until_ns)
                 break;
             events->hits_seen++;
             if (decode(events, perf_ring_record(ring, header.size, events->scratch), header.size,

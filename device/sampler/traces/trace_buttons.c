@@ -240,7 +240,8 @@ static bool read_device(struct buttons *buttons, struct input_device *device)
         const struct input_event *event = &events[i];
         const uint64_t time_ns = (uint64_t)event->input_event_sec * NS_PER_S +
                                  (uint64_t)event->input_event_usec * NS_PER_US;
-        input_decoder_take(&device->decoder, time_ns, event->type, event->code, event->value);
+        input_decoder_take(&device->decoder, clock_from_kernel_ns(time_ns), event->type,
+                           event->code, event->value);
     }
 
     const bool has_more = size == (ssize_t)sizeof events;
