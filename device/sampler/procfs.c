@@ -18,6 +18,7 @@
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_FLAGS = 9,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
     STAT_PRIORITY = 18,
@@ -27,7 +28,8 @@ enum {
 };
 
 enum {
-    STATUS_VALUE_BYTES = 320 /* a pid for each of 33 namespaces */
+    FLAG_EXITING = 4,
+    STATUS_VALUE_BYTES = 320, /* a pid for each of 33 namespaces */
 };
 
 static bool add_id(struct pid_list *list, uint64_t id)
@@ -148,6 +150,7 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *out)
         fields[i] = strtoll(at, &at, 10);
     out->cpu_ticks = (uint64_t)fields[STAT_USER_TIME] + (uint64_t)fields[STAT_SYSTEM_TIME];
     out->system_ticks = (uint64_t)fields[STAT_SYSTEM_TIME];
+    out->is_exiting = (fields[STAT_FLAGS] & FLAG_EXITING) != 0;
     out->priority = fields[STAT_PRIORITY];
     out->nice = fields[STAT_NICE];
     out->cpu = (uint32_t)fields[STAT_PROCESSOR];

@@ -12,6 +12,7 @@ enum {
 struct procfs_stat {
     char name[TASK_NAME_BYTES];
     char state; /* 'R', 'S', 'Z'... */
+    bool is_exiting;
     uint64_t cpu_ticks;
     uint64_t system_ticks; /* the part of those that was spent in the kernel */
     int64_t priority;

@@ -142,6 +142,19 @@ static void take_switch(struct sampler *sampler, const struct event *event)
         off_cpu_apply(&sampler->off_cpu, thread, event);
 }
 
+static void warn_if_it_lives_on(struct sampler *sampler, uint32_t pid)
+{
+    const struct process *process = object_map_get(&sampler->tasks.processes, pid);
+    struct procfs_stat stat;
+
+    if (process && !process_is_live(process) && procfs_read_stat(pid, pid, &stat) &&
+        procfs_is_alive(&stat) && !stat.is_exiting)
+        journal_notice(&sampler->journal,
+                       "%s is not recorded: the kernel follows no program that is setuid, setgid, "
+                       "unreadable or has capabilities; record the whole system as root",
+                       stat.name);
+}
+
 static void take_event(struct sampler *sampler, const struct event *event)
 {
     switch (event->kind) {
@@ -159,6 +172,8 @@ static void take_event(struct sampler *sampler, const struct event *event)
     case EVENT_EXIT:
         address_trace_apply(&sampler->addresses, event);
         tasks_apply(&sampler->tasks, event);
+        if (sampler->backend.ops->loses_privileged && sampler->target->scope != SCOPE_SYSTEM)
+            warn_if_it_lives_on(sampler, event->pid);
         break;
     case EVENT_MAP:
     case EVENT_NAME:
