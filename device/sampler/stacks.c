@@ -3,21 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "device/sampler/process_maps.h"
 #include "device/unwind/unwind.h"
 
-/* The kernel's chain ends at kernel.perf_event_max_stack, by default 127 with the sampled address;
- * one so long has not reached the user's side. */
 enum {
-    LONGEST_KERNEL_CHAIN = 126
+    USUAL_KERNEL_STACK_LIMIT = 127
 };
 
 struct stacks {
     struct tasks *tasks;
     struct carried_names *names;
     bool raw_addresses;
-    struct unwinder *unwinder; /* NULL without stacks */
-    uint64_t time_ns;          /* of the sample being unwound */
+    uint32_t longest_kernel_chain; /* one so long may not have reached the user's side */
+    struct unwinder *unwinder;     /* NULL without stacks */
+    uint64_t time_ns;              /* of the sample being unwound */
     struct unwind_frame unwound[STACK_MOST_FRAMES];
     struct stack_frame taken[STACK_MOST_FRAMES];
     struct record_frame linked[STACK_MOST_FRAMES];
@@ -69,6 +69,17 @@ static void forget_binary(void *context, uint32_t id)
     unwind_forget_binary(context, id);
 }
 
+/* The kernel's limit counts the sampled address too, and cannot change while it is in use. */
+static uint32_t read_longest_kernel_chain(void)
+{
+    unsigned long limit = USUAL_KERNEL_STACK_LIMIT;
+    char text[16];
+
+    if (file_read_text("/proc/sys/kernel/perf_event_max_stack", text, sizeof text) > 0)
+        limit = MIN_OF(strtoul(text, NULL, 10), limit);
+    return limit > 0 ? (uint32_t)limit - 1 : 0;
+}
+
 struct stacks *stacks_open(const struct settings *settings, struct tasks *tasks,
                            struct carried_names *names, struct error *err)
 {
@@ -83,6 +94,7 @@ struct stacks *stacks_open(const struct settings *settings, struct tasks *tasks,
     stacks->raw_addresses = !settings->binaries;
     if (!settings->calls && !settings->off_cpu)
         return stacks;
+    stacks->longest_kernel_chain = read_longest_kernel_chain();
     if (!unwind_supported()) {
         journal_notice(tasks->journal, "stacks end where they leave the kernel: this processor's "
                                        "programs cannot be unwound");
@@ -124,7 +136,7 @@ static void add_kernel_frames(struct stack *stack, const struct event_sample *sa
 {
     stack->frames[stack->count++] =
         (struct stack_frame){ .address = sample->address, .kernel = true };
-    for (size_t i = 0; i < sample->kernel_depth && i < LONGEST_KERNEL_CHAIN; i++) {
+    for (size_t i = 0; i < sample->kernel_depth && i < USUAL_KERNEL_STACK_LIMIT - 1; i++) {
         struct stack_frame *frame = &stack->frames[stack->count++];
         *frame = (struct stack_frame){ .kernel = true, .returns = true };
         memcpy(&frame->address, (const uint64_t *)sample->kernel_chain + i, sizeof frame->address);
@@ -158,11 +170,13 @@ struct stack stacks_take(struct stacks *stacks, struct process *process, const s
         sample->kernel
             ? NULL
             : process_maps_locate(stacks->tasks, process, sample->address, event->time_ns);
+    const bool ends_in_kernel =
+        sample->kernel && sample->kernel_depth >= stacks->longest_kernel_chain;
 
     stacks->time_ns = event->time_ns;
     if (sample->kernel)
         add_kernel_frames(&stack, sample);
-    if (stacks->unwinder && sample->registers && sample->kernel_depth < LONGEST_KERNEL_CHAIN) {
+    if (stacks->unwinder && sample->registers && !ends_in_kernel) {
         stack.end = add_unwound_frames(stacks, &stack, process, sample);
         return stack;
     }
@@ -176,7 +190,7 @@ struct stack stacks_take(struct stacks *stacks, struct process *process, const s
     else if (sample->shed)
         stack.end = STACK_SHED;
     else
-        stack.end = has_no_user_side ? STACK_WHOLE : STACK_CUT;
+        stack.end = has_no_user_side && !ends_in_kernel ? STACK_WHOLE : STACK_CUT;
     return stack;
 }
 

@@ -30,6 +30,16 @@ class Arm64Stacks(StacksCase):
         self.board.run("echo 1 >/proc/sys/kernel/perf_event_paranoid")
         self.check_stripped("stacks", user=True)
 
+    def test_a_kernel_stack_that_the_kernel_cut_is_not_joined_to_the_program(self):
+        self.addCleanup(self.board.run, "echo 127 >/proc/sys/kernel/perf_event_max_stack")
+        self.board.run("echo 3 >/proc/sys/kernel/perf_event_max_stack; piprof run --calls -- "
+                       "timeout 1 dd if=/dev/zero of=/dev/null bs=1M", status=None)
+        stacks = folded(self, self.fetch(), "--sysroot", self.board.sysroot)
+        reading = [stack for stack in stacks if "read_zero" in "".join(stack)]
+        self.assertTrue(reading)
+        for stack in reading:
+            self.assertTrue(stack[0].startswith("[cut]") and len(stack) == 4, stack)
+
     def test_the_whole_systems_waits(self):
         self.install("waits.c")
         recording = self.record_system("waits >printed", "--off-cpu")
