@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "device/sampler/packed_name.h"
 #include "symbols/text/symbol_line.h"
@@ -143,14 +144,6 @@ static void keep_module_symbol(struct module_symbols *modules, const struct symb
         *slot = (struct module_symbol){ symbol->address, copy ? copy : "" };
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    const struct module_symbol *first = a;
-    const struct module_symbol *second = b;
-
-    return (first->address > second->address) - (first->address < second->address);
-}
-
 void kallsyms_init(struct kallsyms *table, FILE *listing)
 {
     struct packer packer = { .table = table };
@@ -176,7 +169,7 @@ void kallsyms_init(struct kallsyms *table, FILE *listing)
 
     /* Only the kernel's own symbols come sorted. */
     packer = (struct packer){ .table = table, .in_module = true };
-    ARRAY_SORT(&modules.list, compare_addresses);
+    ARRAY_SORT(&modules.list, sorted_compare);
     for (size_t i = 0; i < modules.list.count; i++)
         pack(&packer, modules.list.items[i].address, modules.list.items[i].name);
     finish(&packer);
@@ -214,15 +207,7 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, bool in_modul
                    struct kallsyms_function *out)
 {
     const struct kallsyms_block *blocks = table->blocks[in_module].items;
-    size_t low = 0;
-    size_t high = table->blocks[in_module].count;
+    const size_t rank = SORTED_RANK(&table->blocks[in_module], address);
 
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (blocks[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && find_in_block(&blocks[low - 1], address, out);
+    return rank > 0 && find_in_block(&blocks[rank - 1], address, out);
 }

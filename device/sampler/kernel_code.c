@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "base/text_lines.h"
 #include "base/thread.h"
@@ -18,9 +19,9 @@ enum {
 static const char listing_path[] = "/proc/kallsyms";
 
 struct module {
-    char name[MODULE_NAME_BYTES];
     uint64_t start;
     uint64_t size;
+    char name[MODULE_NAME_BYTES];
 };
 
 struct module_list {
@@ -118,14 +119,6 @@ static bool parse_module(char *line, struct module *out)
     return out->start != 0 && out->start + out->size > out->start;
 }
 
-static int compare_modules(const void *a, const void *b)
-{
-    const struct module *first = a;
-    const struct module *second = b;
-
-    return (first->start > second->start) - (first->start < second->start);
-}
-
 static void read_module_list(struct module_list *list)
 {
     struct buffer content = { 0 };
@@ -140,7 +133,7 @@ static void read_module_list(struct module_list *list)
                 list->modules.count--;
         }
     }
-    ARRAY_SORT(&list->modules, compare_modules);
+    ARRAY_SORT(&list->modules, sorted_compare);
     buffer_deinit(&content);
     file_close(&fd);
 }
