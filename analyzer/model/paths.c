@@ -36,6 +36,13 @@ static uint8_t repeats_of(const struct path_tree *tree, struct path path)
     return repeats;
 }
 
+static void judge_repeats(struct path_tree *tree)
+{
+    for (size_t i = MAX_OF(tree->judged_paths, PATH_ROOT + 1); i < tree->paths.count; i++)
+        tree->paths.items[i].repeats = repeats_of(tree, tree->paths.items[i]);
+    tree->judged_paths = tree->paths.count;
+}
+
 /* Gives `parent` back when memory runs out. As in store_stack, most paths directly follow their
  * parents, and stay out of the map. */
 static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t function, uint32_t line)
@@ -57,6 +64,10 @@ static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t funct
         return parent;
     if (!follows)
         store_check(tree->profile, hash_map_put(&tree->numbers, key, line, number));
+    /* The plain tree is made as a recording opens. Others are made at a key, often for a view that
+     * needs no repeats. */
+    if (tree->transform_count == 0)
+        judge_repeats(tree);
     return number;
 }
 
@@ -347,9 +358,7 @@ void path_trees_forget(struct profile *profile)
 
 bool path_sums_init(struct path_sums *sums, struct path_tree *tree)
 {
-    for (size_t i = MAX_OF(tree->judged_paths, PATH_ROOT + 1); i < tree->paths.count; i++)
-        tree->paths.items[i].repeats = repeats_of(tree, tree->paths.items[i]);
-    tree->judged_paths = tree->paths.count;
+    judge_repeats(tree);
     *sums = (struct path_sums){
         .tree = tree,
         .totals = calloc(tree->paths.count, sizeof *sums->totals),
