@@ -75,6 +75,7 @@ def assert_waits(case, recording, printed, *options):
     long_s, short_s = map(float, printed.split())
     rows = case.report(recording, "--measure", "off-cpu", "--process", "waits", *options)
     total = {row["function"]: row["total_percent"] for row in rows}
-    case.assertAlmostEqual(total["wait_long"] / total["wait_short"], long_s / short_s, delta=0.3)
+    # It is about 3, and would be 1 if waits were merely counted.
+    case.assertAlmostEqual(total["wait_long"] / total["wait_short"], long_s / short_s, delta=0.6)
     rows = case.report(recording, "--process", "waits", "--binary", "waits", *options)
     case.assertEqual(rows[0]["function"], "compute", "waiting is no CPU time")

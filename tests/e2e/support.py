@@ -1,5 +1,6 @@
 """What the end-to-end tests share: the programs, a private folder and workloads."""
 import json
+import math
 import os
 import re
 import shutil
@@ -57,6 +58,18 @@ def share(rows, **columns):
                if all(row[key] == value for key, value in columns.items()))
 
 
+def chance_error(percent, *samples):
+    """Five standard deviations, in points, of a share of so many samples; or of the difference
+    between two such shares. Chance exceeds it once in a million times."""
+    return 5 * math.sqrt(percent * (100 - percent) * sum(1 / count for count in samples))
+
+
+def cpu_ms(pid):
+    """The CPU time that a process has used."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return 1000 * (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Case(unittest.TestCase):
     """A test with a folder, settings and a control socket of its own."""
 
@@ -96,9 +109,12 @@ class Case(unittest.TestCase):
     def piview(self, *words, **options):
         return self.command(PIVIEW, *words, **options)
 
+    def has_perf_events(self):
+        return self.piprof("doctor", "perf", status=None).returncode != 1
+
     def require_perf_events(self):
         """For a test of what the ptrace sampler, which most tests accept, cannot do."""
-        if self.piprof("doctor", "perf", status=None).returncode == 1:
+        if not self.has_perf_events():
             self.skipTest("this user may not use perf events")
 
     def record(self, *command, options=()):

@@ -155,7 +155,7 @@ class RealPrograms(CallsCase):
 
     @unittest.skipUnless(shutil.which("g++"), "g++ is not installed")
     def test_the_compiler(self):
-        self.assert_whole(95, "g++", "-std=c++17", "-O2", "-DN=1", "-c",
+        self.assert_whole(95, "g++", "-std=c++17", "-O0", "-DN=1", "-c",
                           WORKLOADS / "templates.cpp", "-o", os.devnull)
 
 
@@ -165,7 +165,9 @@ class ChangingFiles(CallsCase):
         for change in ("rm -f copy", f"cp {build('O0')} new; mv new copy"):
             with self.subTest(change):
                 shutil.copy(program, self.dir / "copy")
-                script = f"./copy all 40 & sleep 0.05; {change}; wait"
+                script = ("./copy all 40 &\n"
+                          "while [ /proc/$!/exe -ef /proc/$$/exe ]; do sleep 0.01; done\n"
+                          f"{change}; wait")
                 stacks = self.stacks_of("sh", "-c", script,
                                         naming=("--symbols", program, "--process", "copy"))
                 self.assertGreater(sum(stacks.values()), 50)

@@ -94,7 +94,9 @@ class Snapshots(PortCase):
 
 class Unattended(PortCase):
     def test_a_rise_of_the_load_writes_one_snapshot(self):
-        shell = self.spawn("sh", stdin=subprocess.PIPE)
+        shell = self.spawn("sh", "-c", 'echo; read -r line; eval "$line"; read -r line',
+                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        shell.stdout.readline()  # its own start would be a load
         self.piprof("start", "--keep", "30", "--snapshot-on", "load>0", "--pid", shell.pid)
         self.await_time(1.1)
         self.assertEqual(self.names(), [])

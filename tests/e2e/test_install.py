@@ -45,8 +45,8 @@ class Shipping(Case):
     def assert_does_its_job(self, root):
         self.piprof = lambda *words: self.command(root / "bin/piprof", *words)
         self.piview = lambda *words: self.command(root / "bin/piview", *words)
-        rows = self.report(self.record(workload("spin.c"), 40))
-        self.assertAlmostEqual(share(rows, function="spin50"), 50, delta=10)
+        rows = self.report(self.record(workload("lives.c", "-ldl"), "split", 400))
+        self.assertAlmostEqual(share(rows, function="burn50"), 50, delta=10)
 
         recording = self.record(workload("mallocs.c"), 1000, options=["--heap"])
         counts = {row["function"]: row["allocations"]

@@ -49,8 +49,10 @@ class Launching(Case):
     def test_plain_words_are_recorded_without_a_shell(self):
         self.piprof("start", "--launch", f"{burner('long')}  100")
         self.finished_status()
-        self.assertGreater(share(self.report("PI_1_STREAM.dat", "--by", "process"),
-                                 process="long"), 99.9)
+        rows = self.report("PI_1_STREAM.dat", "--by", "process")
+        # Early in its exec, a process still has the recorder's name.
+        self.assertEqual({row["process"] for row in rows} - {"piprof"}, {"long"})
+        self.assertGreater(share(rows, process="long"), 90)
 
     def test_a_shell_line_works_and_its_failure_is_told(self):
         self.piprof("start", "--launch", "echo 'a  b' >out; exit 3")

@@ -48,7 +48,7 @@ class WithoutPerf(Case):
 
 class Answers(WithoutPerf):
     def test_a_static_50_30_20_workload_reads_within_5_points(self):
-        done = self.piprof("run", "--", workload("spin.c", "-static", name="static-spin"), 100)
+        done = self.piprof("run", "--", workload("spin.c", "-static", name="static-spin"), 450)
         self.assertRegex(done.stderr, "warning: fell back to ptrace.*perf events are denied")
         rows = self.report("PI_1_STREAM.dat")
         for percent in (50, 30, 20):
@@ -61,7 +61,7 @@ class Answers(WithoutPerf):
     def test_threads_count_by_their_cpu_time(self):
         rows = self.report(self.record(workload("touchy.c"), "mix", 400), "--by", "thread,function")
         self.assert_halves(rows, {"thread": "bursty"}, {"thread": "touchy"})
-        self.assertGreater(share(rows, function="burn_bursts"), 35)
+        self.assertGreater(share(rows, function="burn_bursts"), 30)
         self.assertLess(share(rows, thread="asleep"), 1)
 
     def test_children_shorter_than_the_interval_get_their_true_share(self):

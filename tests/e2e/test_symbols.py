@@ -11,7 +11,6 @@ from pathlib import Path
 from support import WORKLOADS, Case, share, workload
 
 SPINNERS = {"spin50", "spin30", "spin20"}
-ROUNDS = "10"
 
 
 def remove_section_headers(path):
@@ -43,7 +42,8 @@ class SymbolCase(Case):
         return self.build / name
 
     def record_app(self, *options):
-        return self.record(self.app, ROUNDS, options=options)
+        """On a busy machine ptrace stops a program seldom, and may miss a function of a few."""
+        return self.record(self.app, 10 if self.has_perf_events() else 50, options=options)
 
     def functions(self, *words):
         return {row["function"]: row["samples"] for row in self.report(*words)}
@@ -112,7 +112,8 @@ class Linkers(SymbolCase):
         recording = self.record(self.app)
         for _ in "with section headers", "without":
             rows = self.report(recording, "--binary", "libhot.so")
-            self.assertEqual([row["function"] for row in rows], [f"libhot.so+0x{address}"])
+            # An export runs for an instant, in which it may be sampled too.
+            self.assertGreater(share(rows, function=f"libhot.so+0x{address}"), 90, rows)
             self.assertEqual(self.account(recording, binary="libhot.so")["method"], ".dynsym")
             remove_section_headers(library)
 
@@ -383,7 +384,9 @@ class Pack(SymbolCase):
     def test_filters_choose_the_samples(self):
         self.compile()
         recording = self.record_app()
-        for words in ["--function", "spin[23]0"], ["--from", "0.02", "--to", "0.05"]:
+        times = [row["time_s"] for row in self.report(recording, "--view", "samples")]
+        middle = ["--from", times[len(times) // 4], "--to", times[len(times) * 3 // 4]]
+        for words in ["--function", "spin[23]0"], middle:
             self.piview("pack", recording, "--symbols", self.build, *words, "-o", "part.dat")
             self.assertEqual(self.functions("part.dat"),
                              self.functions(recording, "--symbols", self.build, *words))

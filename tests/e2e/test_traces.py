@@ -247,7 +247,7 @@ class Logs(TraceCase):
 
     def test_a_fifo_takes_one_writer_after_another(self):
         os.mkfifo(self.log)
-        self.start("--log", "app.log")
+        self.start("--log", "app.log", "--interval", 1000)  # the tracer's looks cost time too
         for text in ("one\n", "no end", "three\n"):
             self.append(text)
         before = json.loads(self.piprof("status", "--json").stdout)

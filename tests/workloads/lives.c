@@ -18,6 +18,9 @@ enum {
 
 DEFINE_BURNER(burn_parent)
 DEFINE_BURNER(burn_child)
+DEFINE_BURNER(burn50)
+DEFINE_BURNER(burn30)
+DEFINE_BURNER(burn20)
 
 static void await_line(void)
 {
@@ -41,6 +44,16 @@ static void rename_self(char **arguments)
     burn_parent(300 * MS);
     prctl(PR_SET_NAME, "b");
     burn_parent(300 * MS);
+}
+
+/* Splits so many milliseconds 50/30/20, in one stretch each. */
+static void split(char **arguments)
+{
+    const long percent_us = strtol(arguments[0], NULL, 10) * MS / 100;
+
+    burn50(50 * percent_us);
+    burn30(30 * percent_us);
+    burn20(20 * percent_us);
 }
 
 static void (*load(const char *path, void **handle))(long)
@@ -171,11 +184,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(char **arguments);
     } scenes[] = {
-        { "rename", rename_self },
-        { "plug-ins", swap_plug_ins },
-        { "fork", fork_without_exec },
-        { "threads", old_and_new_threads },
-        { "crowd", crowd },
+        { "rename", rename_self },          { "split", split },
+        { "plug-ins", swap_plug_ins },      { "fork", fork_without_exec },
+        { "threads", old_and_new_threads }, { "crowd", crowd },
         { "lockstep", lockstep },
     };
 

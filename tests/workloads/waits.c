@@ -1,5 +1,5 @@
 /* Waits in two functions, three times as long in one as in the other, and computes in a third.
- * Prints the seconds that each of the two really took. */
+ * Prints the seconds that each of the two really spent off its CPU. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,20 +12,20 @@ enum {
 
 DEFINE_BURNER(compute)
 
-static double wall_s(void)
+static double off_cpu_s(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9 - (double)thread_cpu_us() / 1e6;
 }
 
 #define DEFINE_WAITER(name, duration_us)                                                           \
     __attribute__((noinline)) double name(void)                                                    \
     {                                                                                              \
-        const double start_s = wall_s();                                                           \
+        const double start_s = off_cpu_s();                                                        \
         usleep(duration_us);                                                                       \
-        return wall_s() - start_s;                                                                 \
+        return off_cpu_s() - start_s;                                                              \
     }
 
 DEFINE_WAITER(wait_long, 60 * MS)
