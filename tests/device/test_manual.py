@@ -7,7 +7,7 @@ class Manual(BoardCase):
     arches = ("armhf",)
 
     def test_every_script_for_the_device_runs(self):
-        self.install("spin.c", "-w", "-DROUNDS=2", name="app")
+        self.install("spin.c", "-DROUNDS=2", name="app")
         self.board.plug_keyboard()
         self.board.set_battery(voltage_uv=3_900_000, current_ua=-200_000)
         found = scripts(on_device=True)

@@ -13,7 +13,7 @@ class Console(BoardCase):
         return MenuDriver(terminal)
 
     def test_a_recording_is_set_up_started_left_and_stopped(self):
-        self.install("spin.c", "-w")
+        self.install("spin.c")
         menu = self.menu()
         menu.choose("Tracing options")
         menu.set("Interval", "2")
@@ -29,7 +29,7 @@ class Console(BoardCase):
         self.hang_up()
         menu.close()
         wait_for(lambda: len(self.board.run("pidof piprof").stdout.split()) == 1, "the menu's end")
-        self.board.run("spin 30")
+        self.board.run("spin 80")
 
         menu = self.menu()
         menu.expect("Sampling", "board1_STREAM.dat")

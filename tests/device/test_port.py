@@ -11,7 +11,7 @@ from terminal import Terminal
 class SerialLines(BoardCase):
     def setUp(self):
         super().setUp()
-        self.install("spin.c", "-w")
+        self.install("spin.c")
 
     def status(self):
         return json.loads(self.board.run("piprof status --json").stdout)
@@ -81,7 +81,7 @@ class SerialLines(BoardCase):
         terminal.expect("PI Profiler", "s Start")
         terminal.press("s")
         terminal.expect("Sampling", "samples")
-        self.board.run("spin 20 & for n in 1 2 3 4 5 6 7 8; do echo '<0>kernel noise' >/dev/kmsg; "
+        self.board.run("spin 60 & for n in 1 2 3 4 5 6 7 8; do echo '<0>kernel noise' >/dev/kmsg; "
                        "usleep 130000; done; wait")
         self.assertNotIn("#~", terminal.expect("kernel noise"))
         terminal.press("s")
@@ -106,7 +106,7 @@ class SerialLines(BoardCase):
         self.board.plug_keyboard()
         self.board.set_battery(voltage_uv=3700000)
         self.board.run("piprof start --keep 1s --snapshot-on KEY_F6 --power")
-        wait_for(lambda: self.status()["elapsed_s"] > 3, "the first seconds to pass")
+        self.board.run("sleep 3")  # asking for the status would keep a CPU from idling
         self.board.press("f5")
         self.board.press("f6")
         wait_for(lambda: self.status()["snapshots"], "the snapshot")

@@ -14,13 +14,18 @@ class OrdinaryUser(BoardCase):
         self.assertRegex(done.stderr, "fell back to ptrace.*perf_event_paranoid is 3")
         return done
 
-    def test_a_50_30_20_workload_reads_within_5_points(self):
-        self.install("spin.c")
-        # An emulated board affords only a few stops a round.
-        self.record("spin 500")
-        rows = self.report(self.fetch("x_STREAM.dat"))
+    def assert_split(self, recording, tolerance):
+        """Of `lives split`. A board affords too few stops for chance to even out. With one stretch
+        for each function, a share is off by at most the time between two: 100 ms at worst."""
+        self.assertGreater(share(self.report(recording), binary="lives"), 60)
+        rows = self.report(recording, "--binary", "lives")
         for percent in (50, 30, 20):
-            self.assertAlmostEqual(share(rows, function=f"spin{percent}"), percent, delta=5)
+            self.assertAlmostEqual(share(rows, function=f"burn{percent}"), percent, delta=tolerance)
+
+    def test_a_50_30_20_workload_reads_within_5_points(self):
+        self.install("lives.c", "-ldl")
+        self.record("lives split 4000")
+        self.assert_split(self.fetch("x_STREAM.dat"), 5)
 
     def test_call_stacks_are_true(self):
         self.install("stacks.c")
@@ -41,11 +46,11 @@ class OrdinaryUser(BoardCase):
                              "60 handled, 60 interrupted\n")
 
     def test_a_kernel_without_scheduler_statistics_still_gives_shares(self):
-        self.install("spin.c")
+        self.install("lives.c", "-ldl")
         done = self.board.run("sh -c 'mount --bind /dev/null /proc/$$/schedstat; "
-                              "exec piprof run --sampler ptrace -- spin 25'")
+                              "exec piprof run --sampler ptrace -- lives split 1500'")
         self.assertIn("steps of 10 ms", done.stderr)
-        self.assertGreater(share(self.report(self.fetch()), function="spin50"), 25)
+        self.assert_split(self.fetch(), 15)
         info = self.info(self.fetch())
         self.assertAlmostEqual(info["sampled_cpu_s"], info["target_cpu_s"], delta=0.02)
 

@@ -27,7 +27,7 @@ class Names(BoardCase):
         flags = ["-mthumb"] if self.arch == "armhf" else []
         for name, more in ("spin_id", []), ("spin_sum", ["-Wl,--build-id=none"]):
             self.install("spin.c", *flags, *more, name=name, stripped=True)
-            self.board.run(f"piprof run --prefix {name} -- {name} 12")
+            self.board.run(f"piprof run --prefix {name} -- {name} 50")
             path = self.board.run(f"which {name}").stdout
             recording = self.fetch(f"{name}STREAM.dat")
             self.assertEqual(share(self.rows(recording), function="spin50"), 0)
@@ -64,12 +64,19 @@ class Names(BoardCase):
         self.assertRegex(row["identity"], "^[0-9a-f]+$")
 
     def test_a_recording_without_mappings_gets_its_kernel_from_a_listing(self):
+        def hot_functions(listing):
+            rows = self.rows(recording, "--rom", listing, "--binary", "[kernel]")
+            hot = [row for row in rows if re.search("chacha|copy|random", row["function"])]
+            self.assertGreater(sum(row["samples"] for row in hot), 100, rows[:8])
+            self.assertGreater(share(hot), 50, rows[:8])
+            return {row["function"]: row["samples"] for row in hot[:3]}
+
+        blocks = {"arm64": 1000, "armhf": 100}[self.arch]  # some 600 samples on either
         self.board.run("cat /proc/kallsyms >kallsyms; piprof run --no-binaries -- "
-                       "dd if=/dev/urandom of=/dev/null bs=64k count=300")
+                       f"dd if=/dev/urandom of=/dev/null bs=64k count={blocks}")
         recording = self.fetch("PI_1_STREAM.dat")
         kallsyms = self.fetch("kallsyms").read_text()
-        expected = self.rows(recording, "--rom", "kallsyms", "--binary", "[kernel]")
-        self.assertRegex(expected[0]["function"], "chacha|copy|random")
+        expected = hot_functions("kallsyms")
         # The same kernel at another address, as a System.map has it.
         (self.dir / "boot").mkdir()
         (self.dir / "boot/System.map").write_text(re.sub(
@@ -77,6 +84,4 @@ class Names(BoardCase):
             "".join(line for line in kallsyms.splitlines(True) if "[" not in line)))
         self.piview_alone("mksym", "boot", "-o", "fw.symbol")
         for listing in "boot/System.map", "fw.symbol":
-            rows = self.rows(recording, "--rom", listing, "--binary", "[kernel]")
-            self.assertEqual((rows[0]["function"], rows[0]["samples"]),
-                             (expected[0]["function"], expected[0]["samples"]))
+            self.assertEqual(hot_functions(listing), expected)

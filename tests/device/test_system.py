@@ -1,12 +1,13 @@
 """Whole-system recordings, made on a board and read on the PC."""
 import json
+import re
 
 from harness import BoardCase, share, wait_for
 from support import ROOT
 
 IDLE = "(idle)"
 SPLIT = {"spin50": 50, "spin30": 30, "spin20": 20}
-IN_KERNEL = "/bin/dd if=/dev/urandom of=/dev/null bs=64k count=150"
+RANDOM_BLOCKS = {"arm64": 600, "armhf": 60}  # some 400 samples on either
 CPUS = "/sys/devices/system/cpu"
 
 
@@ -18,7 +19,7 @@ def spin(program="spin", cpu=0):
 class SystemCase(BoardCase):
     def setUp(self):
         super().setUp()
-        self.install("spin.c", "-w", stripped=True)
+        self.install("spin.c", stripped=True)
 
     def assert_split(self, recording, program="spin"):
         """Of the program's own code: an emulator takes long over the rest, starting a process."""
@@ -26,6 +27,9 @@ class SystemCase(BoardCase):
         rows = self.report(recording, "--process", program, "--binary", program)
         for function, percent in SPLIT.items():
             self.assertAlmostEqual(share(rows, function=function), percent, delta=7, msg=rows[:8])
+
+    def in_kernel(self):
+        return f"/bin/dd if=/dev/urandom of=/dev/null bs=64k count={RANDOM_BLOCKS[self.arch]}"
 
     def kernel_names(self):
         return {line.split()[2] for line in
@@ -53,7 +57,7 @@ class WholeSystem(SystemCase):
 
     def test_processes_from_before_and_after_the_start_are_named(self):
         for name in ("early", "late"):
-            self.install("spin.c", "-w", name=name, stripped=True)
+            self.install("spin.c", name=name, stripped=True)
         early = self.board.spawn("exec taskset -c 1 early 1000000")
         wait_for(lambda: self.board.run("pidof early", status=None).stdout, "the early process")
         recording = self.record_system(spin("late"))
@@ -65,25 +69,27 @@ class WholeSystem(SystemCase):
     def test_a_pid_that_is_used_again_is_another_process(self):
         for name in ("first", "second"):
             self.install("burner.c", f"-DBURNER=burn_{name}", "-no-pie", name=name)
-        recording = self.record_system("for name in first second; do\n"
-                                       "echo 4999 >/proc/sys/kernel/ns_last_pid; $name 300; done")
+        recording = self.record_system("first 500 & wait; echo $! >pid\n"
+                                       "echo $(($! - 1)) >/proc/sys/kernel/ns_last_pid; second 500")
+        pid = int(self.fetch("pid").read_text())
         for name in ("first", "second"):
             rows = self.report(recording, "--by", "process,function", "--process", name,
                                "--function", "burn_*")
             self.assertEqual([(row["pid"], row["function"]) for row in rows],
-                             [(5000, f"burn_{name}")])
+                             [(pid, f"burn_{name}")])
 
     def test_kernel_and_module_functions_are_named(self):
         self.board.load_modules("pi_spin")
         recording = self.record_system(
-            f"echo 1500 >/sys/module/pi_spin/parameters/spin_ms; {IN_KERNEL}")
+            f"echo 1500 >/sys/module/pi_spin/parameters/spin_ms; {self.in_kernel()}")
         rows = self.report(recording, "--process", "sh")
         self.assertEqual(rows[0]["function"], "pi_spin_in_module", rows[:5])
         self.assertIn("pi_spin", rows[0]["binary"])
         rows = self.report(recording, "--process", "dd")
-        self.assertRegex(rows[0]["function"], "chacha|copy", rows[:5])
         names = self.kernel_names()
-        in_kernel = [row for row in rows if row["binary"] == rows[0]["binary"]]
+        in_kernel = [row for row in rows if row["binary"] == "[kernel]"]
+        self.assertGreater(share([row for row in in_kernel
+                                  if re.search("chacha|copy", row["function"])]), 50, rows[:8])
         self.assertGreater(share([row for row in in_kernel if row["function"] in names]),
                            0.99 * share(in_kernel), in_kernel)
 
@@ -91,11 +97,11 @@ class WholeSystem(SystemCase):
         names = self.kernel_names()
         done = self.board.run(
             "set -e; echo 2 >/proc/sys/kernel/kptr_restrict; piprof start\n"
-            f"{IN_KERNEL}; {spin()}; piprof stop")
+            f"{self.in_kernel()}; {spin()}; piprof stop")
         recording = self.fetch()
         self.assert_split(recording)
         rows = self.report(recording, "--process", "dd")
-        self.assertIn("kernel", rows[0]["binary"], rows[:5])
+        self.assertGreater(share(rows, binary="[kernel]"), 50, rows[:8])
         self.assertEqual([row for row in rows if row["function"] in names
                           and "kernel" in row["binary"]], [])
         self.assertIn("kptr_restrict", done.stderr)
@@ -178,7 +184,7 @@ class Hotplug(SystemCase):
 
     def assert_sampled_once_online(self, before):
         """A program starts on CPU 1 as that comes up, and is measured against one on CPU 2."""
-        self.install("spin.c", "-w", name="pacer", stripped=True)
+        self.install("spin.c", name="pacer", stripped=True)
         recording = self.record_system(
             f"{before}; echo 1 >{CPUS}/cpu1/online\n"
             f"taskset -c 1 spin 1000000 & sleep 1; {spin('pacer', cpu=2)}; kill $!")
@@ -201,5 +207,5 @@ class MixedWordSizes(SystemCase):
     arches = ("arm64",)
 
     def test_a_32_bit_program_is_named_on_a_64_bit_kernel(self):
-        self.install("spin.c", "-w", "-static", name="spin32", arch="armhf", stripped=True)
+        self.install("spin.c", "-static", name="spin32", arch="armhf", stripped=True)
         self.assert_split(self.record_system(spin("spin32")), "spin32")

@@ -38,6 +38,12 @@ class Traces(BoardCase):
         self.addCleanup(panel.signal, "KILL")
         return panel
 
+    def play(self, panel, lines):
+        """Returns once the kernel has the events."""
+        answers = panel.output()
+        self.board.run(f"printf '{lines}\\n' >events")
+        wait_for(lambda: panel.output() != answers, "the panel")
+
     def press(self, key):
         """Presses and releases a key, and returns once the board has seen both."""
         for down in (True, False):
@@ -81,9 +87,9 @@ class Traces(BoardCase):
     def test_two_fingers_on_a_touch_panel(self):
         def play(*events):
             lines = "".join(f"{EV_ABS} {code} {value}\\n" for code, value in events)
-            self.board.run(f"printf '{lines}0 0 0\\n' >events; sleep 0.1")
+            self.play(panel, f"{lines}0 0 0\\n")
 
-        self.plug_panel()
+        panel = self.plug_panel()
         play((TRACKING_ID, 1), (X, 100), (Y, 200))
         play((TRACKING_ID, -1))
         self.board.run("piprof start --interval 100 --buttons")
@@ -102,8 +108,7 @@ class Traces(BoardCase):
     def test_a_lift_among_dropped_events_is_found_and_no_touch_is_made_up(self):
         def play(*packets):
             lines = "".join(f"{EV_ABS} {code} {value}\\n0 0 0\\n" for code, value in packets)
-            self.board.run(f"printf '{lines}' >events; "
-                           f"until grep -q ') S' /proc/{panel.pid}/stat; do sleep 0.1; done")
+            self.play(panel, lines)
 
         panel = self.plug_panel()
         self.board.run("piprof start --interval 100 --buttons")

@@ -1,5 +1,5 @@
 /* Plugs in a multi-touch panel through uinput, and plays the events on its input: one "TYPE CODE
- * VALUE" a line. The panel is unplugged when the input ends. */
+ * VALUE" a line. It answers an empty line with one, and unplugs the panel when the input ends. */
 #include <fcntl.h>
 #include <linux/uinput.h>
 #include <stdio.h>
@@ -27,6 +27,11 @@ int main(void)
     while (fgets(line, sizeof line, stdin)) {
         struct input_event event = { 0 };
         char *at = line;
+        if (line[0] == '\n') {
+            putchar('\n');
+            fflush(stdout);
+            continue;
+        }
         event.type = (unsigned short)strtol(at, &at, 0);
         event.code = (unsigned short)strtol(at, &at, 0);
         event.value = (int)strtol(at, &at, 0);
