@@ -1,7 +1,7 @@
 # Compiles and links the programs. Every .c file of a folder is part of it.
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef -Wvla
-PROJECT_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread
+PROJECT_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -pthread
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(if $(WERROR),-Werror) -ffunction-sections \
 	-fdata-sections $(CPPFLAGS) $(CFLAGS) $(FILE_CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed
