@@ -24,6 +24,7 @@ bench: ## run the benchmarks one at a time, and fail if a goal is missed; ONLY="
 	$(if $(BENCHMARKS),,$(error no name in tests/bench has one of the words: $(ONLY)))
 	@$(INSTALL_PACKAGES) build bench
 	+@$(PARALLEL_MAKE) --silent all
+	+@test "$$(uname -m)" != x86_64 || $(MAKE) --no-print-directory device ARCH=amd64
 	@status=0; for script in $(BENCHMARKS); do \
 		PI_BUILD=$(BUILD) $(PYTHON) $$script || status=1; \
 	done; exit $$status

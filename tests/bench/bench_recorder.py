@@ -8,12 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import (PIPROF, REPEATS, Goals, Words, cost_of, perf_sample_count, sample_count,
+from measure import (BUILD, PIPROF, REPEATS, Goals, Words, cost_of, perf_sample_count, sample_count,
                      scaled_workloads, workload_lasting)
 
 RUN_S = 10
 START_UPS = 11
 OURS: Words = [PIPROF, "run", "--prefix", "bench_", "--"]
+STATIC = BUILD / "amd64" / "piprof"
 PERF: Words = ["perf", "record", "-e", "cpu-clock", "-F", "1000", "--no-buildid-cache",
                "-o", "perf.data"]
 
@@ -35,6 +36,10 @@ def compare(goals: Goals, folder: Path, name: str) -> None:
                 [run.cpu_s for run in theirs], 0.5)
     goals.ratio("peak memory, MB", [run.peak_mb for run in ours],
                 [run.peak_mb for run in theirs], 0.3)
+    if STATIC.exists():
+        static = cost_of(folder, STATIC, *OURS[1:], *command)
+        goals.ratio("the same of the static piprof", [static.peak_mb],
+                    [run.peak_mb for run in theirs], 0.3)
 
 
 def wall_ms(folder: Path, *words: str | Path) -> float:
