@@ -98,7 +98,7 @@ static void compress_draft(struct writer *writer)
     compress_piece(writer, done, draft->bytes.size, Z_SYNC_FLUSH);
 }
 
-bool writer_has_pending(const struct writer *writer)
+static bool has_pending(const struct writer *writer)
 {
     return segment_encoder_pending_bytes(&writer->encoder) > 0;
 }
@@ -110,7 +110,7 @@ uint64_t writer_segment(const struct writer *writer)
 
 int writer_flush(struct writer *writer, struct error *err)
 {
-    if (!writer_has_pending(writer))
+    if (!has_pending(writer))
         return 0;
 
     writer->draft.bytes.size = 0;

@@ -31,8 +31,6 @@ int writer_flush(struct writer *writer, struct error *err);
 /* Ends the frame and the segment. */
 int writer_end_segment(struct writer *writer, struct error *err);
 
-/* True when records wait for writer_flush. */
-bool writer_has_pending(const struct writer *writer);
 /* The segment that the next record joins, from 0. A caller that restates things watches this. */
 uint64_t writer_segment(const struct writer *writer);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "device/unwind/cfi.h"
 #include "symbols/elf/rule_file.h"
 
 enum {
@@ -27,6 +28,7 @@ struct binaries {
     struct unwind_host host;
     char *rule_dir;
     struct rule_blocks *blocks;
+    struct cfi_cache cfi_cache;
     uint64_t clock;
     struct binary slots[MAX_BINARIES];
 };
@@ -126,6 +128,7 @@ static void load(struct binaries *binaries, struct binary *binary, void *process
     }
     const struct rule_span file = rule_span_of_file(binaries->blocks, binary->fd);
     image_init(&binary->image, &file);
+    binary->image.cfi_cache = &binaries->cfi_cache;
     attach_rule_file(binaries, binary, mapping->identity);
     make_room(binaries, binary);
 }

@@ -1,6 +1,6 @@
 /* libdw runs the call-frame instructions. Given a binary, it would read whole sections (megabytes
  * for a compiler) and keep every entry that it ever saw. So it gets a tiny ELF file in memory that
- * describes just the one function. */
+ * describes just the one address. */
 #include "device/unwind/cfi.h"
 
 #include <dwarf.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/hash_map.h"
 #include "device/unwind/cfi_expression.h"
 
 enum {
@@ -92,40 +93,59 @@ static uint64_t advance_of(struct cursor program)
     return 0;
 }
 
-/* libdw allocates for any register number and any depth of remembered states that it is given.
- * This checks both, and shortens `*size` to the instructions that hold after `units` of code. */
-static bool screen_instructions(uint8_t *bytes, size_t *size, uint64_t units, unsigned max_depth)
+static bool changes_rule(uint8_t opcode)
+{
+    const bool advances = (opcode & PRIMARY_OPCODE) == DW_CFA_advance_loc ||
+                          (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4);
+
+    /* On arm64, window_save says that the return address is signed, which older libdw refuses.
+     * Signatures are removed without being told. */
+    return !advances && opcode != DW_CFA_nop && opcode != DW_CFA_GNU_args_size &&
+           opcode != DW_CFA_GNU_window_save;
+}
+
+/* Keeps only the instructions that are in force after `units` of code, and so leaves libdw no state
+ * to remember. It would allocate for any depth of those, and for any register number. */
+static bool screen_instructions(uint8_t *bytes, size_t *size, uint64_t units)
 {
     struct cursor program = cursor_over(bytes, *size);
-    unsigned depth = 0;
+    size_t remembered[MAX_REMEMBERED];
+    size_t depth = 0;
+    size_t kept = 0;
 
     while (program.left > 0 && !__builtin_sub_overflow(units, advance_of(program), &units)) {
-        /* On arm64 this says that the return address is signed, which older libdw refuses.
-         * Signatures are removed without being told. */
-        if (program.at[0] == DW_CFA_GNU_window_save)
-            bytes[*size - program.left] = DW_CFA_nop;
+        const uint8_t *start = program.at;
         const uint8_t opcode = cursor_u8(&program);
         if (!skip_operands(&program, opcode))
             return false;
-        if (opcode == DW_CFA_remember_state && depth++ == max_depth)
-            return false;
-        if (opcode == DW_CFA_restore_state && depth-- == 0)
-            return false;
+
+        if (opcode == DW_CFA_remember_state) {
+            if (depth == MAX_REMEMBERED)
+                return false;
+            remembered[depth++] = kept;
+        } else if (opcode == DW_CFA_restore_state) {
+            if (depth == 0)
+                return false;
+            kept = remembered[--depth];
+        } else if (changes_rule(opcode)) {
+            while (start < program.at)
+                bytes[kept++] = *start++;
+        }
     }
-    *size -= program.left;
+    *size = kept;
     return true;
 }
 
 /* Ends the entry whose length field is at `start` with the given instructions. */
 static bool finish_entry(struct buffer *file, size_t start, const struct rule_span *instructions,
-                         uint64_t units, unsigned max_depth)
+                         uint64_t units)
 {
     if (instructions->size > MAX_INSTRUCTION_BYTES)
         return false;
     size_t size = (size_t)instructions->size;
     uint8_t *room = buffer_reserve(file, size + 1);
     if (!room || !rule_span_read(instructions, 0, room, size) ||
-        !screen_instructions(room, &size, units, max_depth))
+        !screen_instructions(room, &size, units))
         return false;
     file->size += size;
 
@@ -157,22 +177,21 @@ static bool put_common_entry(struct buffer *file, const struct rule_description 
         buffer_put_u8(file, DW_CFA_same_value);
         buffer_put_u8(file, (uint8_t)__builtin_ctz(left));
     }
-    return finish_entry(file, sizeof(struct wrapper), &description->initial_instructions, 0, 0);
+    return finish_entry(file, sizeof(struct wrapper), &description->initial_instructions, 0);
 }
 
-/* The function is placed at address 0. */
+/* The address becomes a function of one byte, at 0. */
 static bool put_description(struct buffer *file, const struct rule_description *description,
                             uint64_t address)
 {
     const size_t start = file->size;
-    const uint64_t range[2] = { 0, description->length };
+    const uint64_t range[2] = { 0, 1 };
 
     buffer_put_le32(file, 0); /* length */
     buffer_put_le32(file, (uint32_t)(file->size - sizeof(struct wrapper)));
     buffer_put(file, range, sizeof(range));
     return finish_entry(file, start, &description->instructions,
-                        (address - description->start) / description->code_alignment,
-                        MAX_REMEMBERED);
+                        (address - description->start) / description->code_alignment);
 }
 
 static bool wrap(const struct rule_description *description, uint64_t address,
@@ -200,7 +219,7 @@ static bool wrap(const struct rule_description *description, uint64_t address,
     if (description->return_register >= RULE_REGISTERS || description->code_alignment == 0 ||
         description->data_alignment < -64 || description->data_alignment > 63)
         return false;
-    buffer_reserve(file, 2 * sizeof(wrapper));
+    buffer_reserve(file, 3 * sizeof(wrapper));
     buffer_put(file, &wrapper, sizeof(wrapper));
     if (!put_common_entry(file, description, abi) || !put_description(file, description, address))
         return false;
@@ -210,7 +229,7 @@ static bool wrap(const struct rule_description *description, uint64_t address,
 }
 
 /* Returns false for a register that is declared undefined. */
-static bool read_register(Dwarf_Frame *frame, unsigned number, const struct cfi_place *place,
+static bool read_register(Dwarf_Frame *frame, unsigned number, struct cfi_place *place,
                           struct rule_value *out)
 {
     Dwarf_Op room[3];
@@ -246,7 +265,7 @@ static void enclose_return_address(struct rule *rule)
     }
 }
 
-static bool read_rule(Dwarf_Frame *frame, unsigned return_register, const struct cfi_place *place,
+static bool read_rule(Dwarf_Frame *frame, unsigned return_register, struct cfi_place *place,
                       struct rule *out)
 {
     Dwarf_Op *ops;
@@ -272,15 +291,14 @@ static bool read_rule(Dwarf_Frame *frame, unsigned return_register, const struct
 }
 
 static bool ask_libdw(struct buffer *file, const struct rule_description *description,
-                      const struct cfi_place *place, struct rule *out)
+                      struct cfi_place *place, struct rule *out)
 {
     Dwarf_Frame *frame = NULL;
 
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory((char *)file->bytes, file->size);
     Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
-    const bool found = cfi &&
-                       dwarf_cfi_addrframe(cfi, place->address - description->start, &frame) == 0 &&
+    const bool found = cfi && dwarf_cfi_addrframe(cfi, 0, &frame) == 0 &&
                        read_rule(frame, (unsigned)description->return_register, place, out);
 
     free(frame);
@@ -289,15 +307,42 @@ static bool ask_libdw(struct buffer *file, const struct rule_description *descri
     return found;
 }
 
-bool cfi_rule_at(const struct rule_frames *frames, enum rule_machine machine, uint64_t address,
-                 struct rule *out)
+static bool ask_cache_first(struct cfi_cache *cache, struct buffer *file,
+                            const struct rule_description *description, struct cfi_place *place,
+                            struct rule *out)
 {
-    const struct cfi_place place = { .machine = machine, .address = address };
+    const uint8_t *program = file->bytes + sizeof(struct wrapper);
+    const size_t size = file->size - sizeof(struct wrapper);
+
+    if (!cache || size > CFI_CACHE_PROGRAM_BYTES)
+        return ask_libdw(file, description, place, out);
+
+    struct cfi_answer *answer = &cache->slots[hash_bytes(program, size) % CFI_CACHE_SLOTS];
+    if (answer->machine == place->machine && answer->size == size &&
+        memcmp(answer->program, program, size) == 0) {
+        *out = answer->rule;
+        return true;
+    }
+    if (!ask_libdw(file, description, place, out))
+        return false;
+    if (!place->address_was_used) {
+        *answer = (struct cfi_answer){ .machine = (uint8_t)place->machine,
+                                       .size = (uint8_t)size,
+                                       .rule = *out };
+        memcpy(answer->program, program, size);
+    }
+    return true;
+}
+
+bool cfi_rule_at(const struct rule_frames *frames, struct cfi_cache *cache,
+                 enum rule_machine machine, uint64_t address, struct rule *out)
+{
+    struct cfi_place place = { .machine = machine, .address = address };
     struct rule_description description;
     struct buffer file = { 0 };
     const bool found = rule_frames_find(frames, address, &description) &&
                        wrap(&description, address, rule_abi_of(machine), &file) &&
-                       ask_libdw(&file, &description, &place, out);
+                       ask_cache_first(cache, &file, &description, &place, out);
 
     buffer_deinit(&file);
     return found;

@@ -45,10 +45,12 @@ static struct term pop(struct terms *stack)
     return (struct term){ 0 };
 }
 
-static struct term register_plus(uint64_t number, uint64_t offset, const struct cfi_place *place)
+static struct term register_plus(uint64_t number, uint64_t offset, struct cfi_place *place)
 {
-    if (place->machine == RULE_MACHINE_AMD64 && number == AMD64_PC)
+    if (place->machine == RULE_MACHINE_AMD64 && number == AMD64_PC) {
+        place->address_was_used = true;
         return constant(place->address + offset);
+    }
     if (number >= RULE_REGISTERS)
         return (struct term){ 0 };
     return variable(rule_value_plus(rule_register((unsigned)number), (int64_t)offset));
@@ -113,7 +115,7 @@ static bool is_binary(unsigned operation)
            operation == DW_OP_shr || (operation >= DW_OP_ge && operation <= DW_OP_lt);
 }
 
-static void run(struct terms *stack, const Dwarf_Op *op, const struct cfi_place *place)
+static void run(struct terms *stack, const Dwarf_Op *op, struct cfi_place *place)
 {
     const unsigned operation = op->atom;
 
@@ -139,8 +141,7 @@ static void run(struct terms *stack, const Dwarf_Op *op, const struct cfi_place 
         stack->failed = true;
 }
 
-struct rule_value cfi_expression_value(const Dwarf_Op *ops, size_t count,
-                                       const struct cfi_place *place)
+struct rule_value cfi_expression_value(const Dwarf_Op *ops, size_t count, struct cfi_place *place)
 {
     struct terms stack = { 0 };
 
@@ -151,7 +152,7 @@ struct rule_value cfi_expression_value(const Dwarf_Op *ops, size_t count,
 }
 
 struct rule_value cfi_expression_location(const Dwarf_Op *ops, size_t count,
-                                          const struct cfi_place *place)
+                                          struct cfi_place *place)
 {
     const Dwarf_Op *last = &ops[count - 1];
 

@@ -12,13 +12,13 @@
 struct cfi_place {
     enum rule_machine machine;
     uint64_t address; /* at link time; loading keeps its low bits, which is all that stubs use */
+    bool address_was_used; /* set by an expression whose value holds only there */
 };
 
 /* What the expression computes. */
-struct rule_value cfi_expression_value(const Dwarf_Op *ops, size_t count,
-                                       const struct cfi_place *place);
+struct rule_value cfi_expression_value(const Dwarf_Op *ops, size_t count, struct cfi_place *place);
 /* What is kept in the location that the expression describes. `count` is at least 1. */
 struct rule_value cfi_expression_location(const Dwarf_Op *ops, size_t count,
-                                          const struct cfi_place *place);
+                                          struct cfi_place *place);
 
 #endif

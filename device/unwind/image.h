@@ -25,6 +25,7 @@ struct image {
     struct rule_frames eh_frame;
     struct rule_frames debug_frame;
     struct rule_span exidx;
+    struct cfi_cache *cfi_cache; /* NULL, or set by its owner after image_init */
 
     int32_t eh_frame_guide[RULE_FRAMES_GUIDE_SLOTS];
     struct buffer eh_frame_rows;

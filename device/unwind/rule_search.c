@@ -28,8 +28,8 @@ bool rule_search_site(const struct image *image, uint64_t offset, enum site_kind
 
 static bool search_frames(const struct image *image, uint64_t address, struct rule *out)
 {
-    return cfi_rule_at(&image->eh_frame, image->machine, address, out) ||
-           cfi_rule_at(&image->debug_frame, image->machine, address, out);
+    return cfi_rule_at(&image->eh_frame, image->cfi_cache, image->machine, address, out) ||
+           cfi_rule_at(&image->debug_frame, image->cfi_cache, image->machine, address, out);
 }
 
 /* An entry for a function that keeps nothing on the stack holds at all of its instructions. */

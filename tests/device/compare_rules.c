@@ -58,8 +58,8 @@ static void check_site(const struct image *full, struct code_site site, struct t
     const uint64_t address = site.address - site.returns;
     struct rule truth;
 
-    if ((cfi_rule_at(&full->debug_frame, full->machine, address, &truth) ||
-         cfi_rule_at(&full->eh_frame, full->machine, address, &truth)) &&
+    if ((cfi_rule_at(&full->debug_frame, NULL, full->machine, address, &truth) ||
+         cfi_rule_at(&full->eh_frame, NULL, full->machine, address, &truth)) &&
         truth.kind == RULE_TRUSTED)
         compare(&site, &truth, tally);
 }

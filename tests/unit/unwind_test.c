@@ -89,6 +89,19 @@ static void expressions_describe_stubs_and_realigned_stacks(void **state)
     assert_chain_from(f, AT(EXTRA + 16), 448);
 }
 
+static void an_early_return_leaves_the_later_rules_as_they_were(void **state)
+{
+    struct fixture *f = chain(state);
+
+    /* Frames of 16, 24, 8 and then again 24 and 16 bytes, through two remembered states. */
+    FIXTURE_DESCRIBE(f, EXTRA, 5, "\x0e\x10\x41\x0a\x0e\x18\x41\x0a\x0e\x08\x41\x0b\x41\x0b");
+    assert_chain_from(f, AT(EXTRA), 1024);
+    assert_chain_from(f, AT(EXTRA + 1), 1016);
+    assert_chain_from(f, AT(EXTRA + 2), 1032);
+    assert_chain_from(f, AT(EXTRA + 3), 1016);
+    assert_chain_from(f, AT(EXTRA + 4), 1024);
+}
+
 static void put_signal_frame(struct fixture *f, uint64_t interrupted_sp)
 {
     fixture_code(f, EXTRA, "48 c7 c0 0000000f 0f 05");
@@ -356,6 +369,7 @@ int main(void)
         FIXTURE_TEST(every_kind_of_table_holds_at_every_instruction),
         FIXTURE_TEST(a_popped_frame_pointer_still_serves_the_caller),
         FIXTURE_TEST(expressions_describe_stubs_and_realigned_stacks),
+        FIXTURE_TEST(an_early_return_leaves_the_later_rules_as_they_were),
         FIXTURE_TEST(a_signal_frame_leads_to_the_interrupted_instruction),
         FIXTURE_TEST(a_signal_frame_that_points_at_itself_ends),
         FIXTURE_TEST(each_cut_has_its_reason),
