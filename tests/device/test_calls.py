@@ -66,7 +66,7 @@ class ArmStacks(StacksCase):
     def test_on_a_device_whose_clock_is_past_2038(self):
         self.install("later.c", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64")
         self.install("spin.c")
-        self.board.run("later 'piprof run --calls -- spin 3' && cat PI_1_STREAM.dat >copy.dat")
+        self.board.run("later piprof run --calls -- spin 3 && cat PI_1_STREAM.dat >copy.dat")
         recording = self.fetch("copy.dat")
         self.assertRegex(self.info(recording)["started"], "^2042-")
         self.assertIn("spin50", [row["function"] for row in self.report(recording)])
