@@ -64,6 +64,8 @@ class ArmStacks(StacksCase):
         self.check_stripped("stacks-exidx", "-funwind-tables")
 
     def test_on_a_device_whose_clock_is_past_2038(self):
+        # BusyBox cannot even remove a folder with such a date, so the next test boots afresh.
+        self.addCleanup(self.board.cut_power)
         self.install("later.c", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64")
         self.install("spin.c")
         self.board.run("later piprof run --calls -- spin 3 && cat PI_1_STREAM.dat >copy.dat")

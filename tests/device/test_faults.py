@@ -26,7 +26,9 @@ class Faults(BoardCase):
 
     def start_on_disk(self):
         disk = self.board.mount_disk()
-        self.board.spawn("exec dd if=/dev/urandom of=/dev/null bs=512")
+        load = self.board.spawn("exec dd if=/dev/urandom of=/dev/null bs=512")
+        # BusyBox's shell becomes dd without an exec, and a process keeps the name first seen.
+        wait_for(lambda: self.board.run(f"cat /proc/{load.pid}/comm").stdout == "dd\n", "dd")
         self.board.run(f"rm -f {disk}/*.dat; piprof start --dir {disk} --interval 10")
         return f"{disk}/PI_1_STREAM.dat"
 
@@ -44,7 +46,8 @@ class Faults(BoardCase):
         info = self.info(recording)
         self.assertGreater(info["duration_s"], status["elapsed_s"] - 2)
         self.assertFalse(info["complete"])
-        self.assertGreater(share(self.report(recording, "--by", "process"), process="dd"), 0)
+        rows = self.report(recording, "--by", "process")
+        self.assertGreater(share(rows, process="dd"), 0, rows)
         self.assert_next_start_works(disk)
 
     def test_a_disk_that_stalls_does_not_stall_the_sampler(self):
