@@ -47,7 +47,9 @@ static uint64_t count_by_gnu_hash(const struct elf_image *image, uint64_t table,
     const uint64_t chains = buckets + 4 * bucket_count;
     uint64_t last = 0;
 
-    for (uint64_t i = bucket_count; i > 0 && last == 0 && bucket_count <= most; i--)
+    if (bucket_count > most)
+        return 0;
+    for (uint64_t i = bucket_count; i > 0 && last == 0; i--)
         last = read_u32(image, buckets + 4 * (i - 1), 0);
     if (last < first_hashed)
         return first_hashed;
@@ -69,8 +71,9 @@ static bool load_by_dynamic_segment(struct elf_symbols *symbols, size_t limit)
         !elf_image_address_to_offset(image, entries, &entries_offset) ||
         !elf_image_address_to_offset(image, elf_dynamic_value(image, DT_STRTAB), &names_offset))
         return false;
-    const uint64_t count = hash ? read_u32(image, hash + 4, 0)
-                                : count_by_gnu_hash(image, gnu_hash, limit / entry_size(image));
+    const uint64_t most = MIN_OF(image->size, limit) / entry_size(image);
+    const uint64_t count =
+        hash ? read_u32(image, hash + 4, 0) : count_by_gnu_hash(image, gnu_hash, most);
     return elf_image_load(image, entries_offset, count * entry_size(image), limit,
                           &symbols->entries) &&
            elf_image_load(image, names_offset, elf_dynamic_value(image, DT_STRSZ), limit,

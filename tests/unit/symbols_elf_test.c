@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "symbols/elf/elf_identity.h"
+#include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/elf_vdso.h"
 #include "symbols/elf_file.h"
 #include "tests/unit/symbols_fixture.h"
@@ -486,6 +488,42 @@ static void a_large_library_agrees_with_addr2line(void **state)
     buffer_deinit(&nm);
 }
 
+static size_t count_dynamic_symbols(struct elf_image *image)
+{
+    struct elf_symbols symbols;
+
+    elf_symbols_init(&symbols, image, SHT_DYNSYM, SIZE_MAX / 2);
+    const size_t count = symbols.count;
+    elf_symbols_deinit(&symbols);
+    return count;
+}
+
+static void a_hash_table_that_cannot_fit_its_file_is_not_searched(void **state)
+{
+    const struct itimerval fatal_cpu_time = { .it_value.tv_sec = 2 };
+    const uint32_t buckets = UINT32_MAX;
+    struct buffer file = { 0 };
+    struct elf_image image;
+    uint64_t table = 0;
+
+    (void)state;
+    compile(&native, "-shared -fPIC -Wl,--hash-style=gnu", "app.so");
+    symbols_shell(&file, "cat app.so");
+    assert_true(elf_image_init_memory(&image, file.bytes, file.size));
+    image.section_table_offset = 0;
+    assert_true(count_dynamic_symbols(&image) > 2);
+
+    assert_true(
+        elf_image_address_to_offset(&image, elf_dynamic_value(&image, DT_GNU_HASH), &table));
+    memcpy(file.bytes + table, &buckets, sizeof buckets);
+    setitimer(ITIMER_PROF, &fatal_cpu_time, NULL);
+    const size_t count = count_dynamic_symbols(&image);
+    setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+    assert_int_equal(count, 0);
+    elf_image_deinit(&image);
+    buffer_deinit(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -502,6 +540,7 @@ int main(void)
         SYMBOLS_TEST(a_debug_file_alone_places_its_code),
         SYMBOLS_TEST(a_moved_kernel_is_named_from_vmlinux),
         SYMBOLS_TEST(a_broken_file_costs_only_its_own_names),
+        SYMBOLS_TEST(a_hash_table_that_cannot_fit_its_file_is_not_searched),
         SYMBOLS_TEST(a_large_library_agrees_with_addr2line),
         cmocka_unit_test(the_vdso_has_its_clock),
     };
