@@ -137,12 +137,9 @@ static struct quantity_text load_text(enum measure measure, double load)
 {
     struct quantity_text out;
 
-    if (measure == MEASURE_HEAP)
-        return plot_value_text(load, true);
-    if (measure == MEASURE_CPU)
-        text_format(out.text, sizeof out.text, "%.3g%%", load * 100);
-    else
-        text_format(out.text, sizeof out.text, "%.4g", load);
+    if (measure != MEASURE_CPU)
+        return plot_value_text(load, measure == MEASURE_HEAP);
+    text_format(out.text, sizeof out.text, "%.3g%%", load * 100);
     return out;
 }
 

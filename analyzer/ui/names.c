@@ -107,7 +107,7 @@ struct quantity_text weight_text(enum measure measure, uint64_t weight)
 
     if (measure == MEASURE_HEAP)
         return quantity_size(weight);
-    if (weight >= NS_PER_S)
+    if (weight >= NS_PER_S - NS_PER_MS / 2) /* %.3g would round it to 1e+03 */
         text_format(out.text, sizeof out.text, "%.2f s", (double)weight / (double)NS_PER_S);
     else
         text_format(out.text, sizeof out.text, "%.3g ms", (double)weight / (double)NS_PER_MS);

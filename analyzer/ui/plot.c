@@ -166,10 +166,11 @@ struct quantity_text plot_value_text(double value, bool bytes)
 {
     static const char *const suffixes[] = { "", "K", "M", "G", "T", "P", "E" };
     const double unit = bytes ? 1024 : 1000;
+    const double too_long = bytes ? unit : 9999.5; /* %.4g would round that to 1e+04 */
     struct quantity_text out;
     size_t i = 0;
 
-    while (fabs(value) >= (bytes ? unit : 10 * unit) && i + 1 < COUNT_OF(suffixes)) {
+    while (fabs(value) >= too_long && i + 1 < COUNT_OF(suffixes)) {
         value /= unit;
         i++;
     }

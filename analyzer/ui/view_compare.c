@@ -4,6 +4,7 @@
 #include "analyzer/model/diff.h"
 #include "analyzer/ui/names.h"
 #include "analyzer/ui/screen.h"
+#include "base/arena.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 
@@ -50,8 +51,22 @@ static bool match_rows(const struct ui *ui, enum key key, const struct id_set *c
     return made;
 }
 
+/* A glob that only this name fits, stars and all. NULL when memory runs out. */
+static const char *glob_of_name(struct arena *globs, const char *name)
+{
+    char *glob = arena_alloc(globs, 2 * strlen(name) + 1);
+
+    for (char *out = glob; out && *name; name++) {
+        if (strchr("\\*?[", *name))
+            *out++ = '\\';
+        *out++ = *name;
+    }
+    return glob;
+}
+
 /* The same filter in the baseline's terms. Times of one run mean nothing in another. */
-static bool translate(const struct ui *ui, struct filter *filter, struct id_set sets[BY_COUNT])
+static bool translate(const struct ui *ui, struct filter *filter, struct id_set sets[BY_COUNT],
+                      struct arena *globs)
 {
     filter->from_ns = 0;
     filter->to_ns = 0;
@@ -64,12 +79,15 @@ static bool translate(const struct ui *ui, struct filter *filter, struct id_set 
     }
     for (size_t i = 0; i < filter->transform_count; i++) {
         struct transform *transform = &filter->transforms[i];
-        if (transform->glob)
+        const bool of_binary = transform->kind == TRANSFORM_CHARGE_BINARY;
+        const bool of_function =
+            transform->kind == TRANSFORM_FOCUS || transform->kind == TRANSFORM_CHARGE_FUNCTION;
+        if (transform->glob || !(of_binary || of_function))
             continue;
-        if (transform->kind == TRANSFORM_CHARGE_BINARY)
-            transform->glob = name_of(ui->profile, BY_BINARY, transform->id);
-        else if (transform->kind == TRANSFORM_FOCUS || transform->kind == TRANSFORM_CHARGE_FUNCTION)
-            transform->glob = name_of(ui->profile, BY_FUNCTION, transform->id);
+        const char *name = name_of(ui->profile, of_binary ? BY_BINARY : BY_FUNCTION, transform->id);
+        transform->glob = glob_of_name(globs, name);
+        if (!transform->glob)
+            return false;
     }
     return true;
 }
@@ -100,6 +118,7 @@ static bool refresh(struct view *view)
     const struct view_request before = { ui->baseline, &translated, grouping };
     const struct view_request after = { ui->profile, &filter, grouping };
     struct id_set sets[BY_COUNT] = { 0 };
+    struct arena globs = { 0 };
     struct table *table = grid_begin(&view->grid);
 
     if (!ui->baseline) {
@@ -111,11 +130,12 @@ static bool refresh(struct view *view)
     view->grid.style = (struct grid_style){ .name_column = key_name(key_of(view)),
                                             .shortens_names = key_of(view) == BY_FUNCTION,
                                             .look = look };
-    const bool made = translate(ui, &translated, sets);
+    const bool made = translate(ui, &translated, sets, &globs);
     if (made)
         diff_load(table, &before, &after);
     for (enum key key = 0; key < BY_COUNT; key++)
         id_set_deinit(&sets[key]);
+    arena_deinit(&globs);
     tag_rows(table);
     if (table_rows(table) == 0)
         view_explain_no_rows(view, "samples", NULL);

@@ -297,6 +297,37 @@ class Traces(AnalyzerCase):
         screen.expect("piprof --off-cpu")
 
 
+class Figures(SceneCase):
+    def test_a_star_in_a_name_is_no_wildcard_in_the_baseline(self):
+        for name in "before.dat", "after.dat":
+            self.scene(f"""
+                header|command|1|1
+                run|0|600|0|{APP}|app:main>app:put(char*)
+                run|600|400|0|{APP}|app:main>app:put(char**)
+                end|1000|0
+            """, name)
+        screen = Analyzer(self, "after.dat")
+        screen.press("0", "b")
+        screen.expect_cursor("before.dat")
+        screen.press("Enter")
+        screen.go_to("put(char*)")
+        screen.press("p")
+        screen.expect("charged to callers: put(char*)")
+        screen.expect_rows(["40.0%", "40.0%", "+0.0"])
+        screen.expect_rows(["60.0%", "60.0%", "+0.0"])
+
+    def test_a_wait_of_nearly_a_second_has_no_exponent(self):
+        screen = Analyzer(self, self.scene(f"""
+            header|command|1|1
+            run|0|10|0|{APP}|app:main>app:work
+            wait|10|1000|{APP}|app:main>libc.so:sleep
+            end|1100|0
+        """))
+        screen.answer("r", "10.3ms to 1.1s")
+        screen.press("5", "w", "Down")
+        screen.expect("1.00 s  main")
+
+
 class MemoryGraph(SceneCase):
     def test_a_large_stack_mapping_does_not_hide_what_is_resident(self):
         recording = self.scene(f"""
