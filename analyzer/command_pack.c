@@ -1,10 +1,10 @@
 /* piview pack: a copy of a recording that carries its own names and lines. */
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "analyzer/command.h"
 #include "analyzer/model/input.h"
+#include "analyzer/model/matcher.h"
 #include "analyzer/model/output_file.h"
 #include "analyzer/model/store.h"
 #include "analyzer/pack_names.h"
@@ -51,7 +51,7 @@ static int write_record(void *writer, const struct record *record, struct error 
 
 static bool fits(const char *glob, const char *name)
 {
-    return !glob || strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+    return !glob || matcher_name_fits(name, glob);
 }
 
 static bool fits_task(const char *glob, const char *name, uint32_t id)

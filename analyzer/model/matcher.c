@@ -46,8 +46,7 @@ void matcher_deinit(struct matcher *matcher)
         ARRAY_DEINIT(&matcher->verdicts[key]);
 }
 
-/* Names such as "[kernel]" and "operator[]" are typed as they are shown. */
-static bool name_fits(const char *name, const char *glob)
+bool matcher_name_fits(const char *name, const char *glob)
 {
     return strcmp(name, glob) == 0 || fnmatch(glob, name, 0) == 0;
 }
@@ -63,16 +62,16 @@ bool matcher_glob_fits(const struct profile *profile, enum key key, uint32_t id,
 {
     switch (key) {
     case BY_PROCESS:
-        return name_fits(profile_process(profile, id)->name, glob) ||
+        return matcher_name_fits(profile_process(profile, id)->name, glob) ||
                spells(glob, profile_process(profile, id)->pid);
     case BY_THREAD:
-        return name_fits(profile_thread(profile, id)->name, glob) ||
+        return matcher_name_fits(profile_thread(profile, id)->name, glob) ||
                spells(glob, profile_thread(profile, id)->tid);
     case BY_BINARY:
-        return name_fits(profile_binary(profile, id)->name, glob) ||
-               (strchr(glob, '/') && name_fits(profile_binary(profile, id)->path, glob));
+        return matcher_name_fits(profile_binary(profile, id)->name, glob) ||
+               (strchr(glob, '/') && matcher_name_fits(profile_binary(profile, id)->path, glob));
     case BY_FUNCTION:
-        return name_fits(profile_function(profile, id)->name, glob);
+        return matcher_name_fits(profile_function(profile, id)->name, glob);
     default:
         return true;
     }

@@ -22,6 +22,8 @@ bool matcher_passes_owner(struct matcher *matcher, const struct site *site);
 /* As the innermost function, which is ID_NONE outside the focus. */
 bool matcher_passes_code(struct matcher *matcher, uint32_t function);
 
+/* A name also fits itself, so that "[kernel]" and "operator[]" are typed as they are shown. */
+bool matcher_name_fits(const char *name, const char *glob);
 bool matcher_glob_fits(const struct profile *profile, enum key key, uint32_t id, const char *glob);
 
 static inline uint32_t site_cpu(const struct site *site)
