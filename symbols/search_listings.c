@@ -1,4 +1,5 @@
 /* Which binary of the user's listings describes a recorded one. */
+#include <elf.h>
 #include <string.h>
 #include <strings.h>
 
@@ -209,6 +210,23 @@ static const char *place_listed(struct resolver *resolver, struct binary *binary
     return NULL;
 }
 
+/* Only unwind tables tell where a function that the map leaves out begins, and ARM's may not. */
+static void warn_of_static_functions(struct resolver *resolver, const struct binary *binary,
+                                     const struct listing *listing, const struct elf_file *code)
+{
+    const bool has_bounds =
+        code && code->image.machine != EM_ARM && binary->naming.functions.ranges.list.count > 0;
+
+    if (listing->kind != LISTING_GNU_MAP || binary->description.symbian || has_bounds)
+        return;
+    resolver_warn(resolver,
+                  resolver_keep_format(resolver,
+                                       "%s lists no static functions, so their samples go "
+                                       "to the function before them; give the unstripped "
+                                       "binary with --symbols",
+                                       listing->path));
+}
+
 static bool try_listed(struct resolver *resolver, struct binary *binary, struct listed at,
                        struct elf_file *code)
 {
@@ -223,6 +241,7 @@ static bool try_listed(struct resolver *resolver, struct binary *binary, struct 
         binary->naming.layout.extents[0].offset == at.binary->kernel_text)
         binary->naming.module_list = at.listing;
     search_warn_unchecked(resolver, binary, at.listing->path);
+    warn_of_static_functions(resolver, binary, at.listing, code);
     return true;
 }
 

@@ -271,8 +271,12 @@ class Listings(SymbolCase):
     def test_static_functions_do_not_go_to_a_maps_neighbour(self):
         self.command("cc", "-O2", WORKLOADS / "spin.c", "-s", "-fno-reorder-functions",
                      "-fno-toplevel-reorder", f"-Wl,-Map={self.build}/app.map", "-o", self.app)
-        rows = self.report(self.record_app(), "--symbols", self.build, "--binary", "app")
+        words = [self.record_app(), "--symbols", self.build, "--binary", "app"]
+        rows = self.report(*words)
         self.assertGreater(sum(row["percent"] for row in rows if "+0x" in row["function"]), 90)
+        self.assertNotIn("static functions", self.piview("report", *words).stderr)
+        self.app.unlink()
+        self.assertIn("lists no static functions", self.piview("report", *words).stderr)
 
     def test_an_nm_listing_under_any_name(self):
         for flags in [], ["-no-pie"]:
