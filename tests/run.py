@@ -233,6 +233,8 @@ def main() -> int:
             for job in find_jobs(suite, options.patterns)]
     if not jobs:
         print("no test was found", file=sys.stderr)
+    # The boards with most tests go first, so that no core waits long for the last job.
+    jobs.sort(key=lambda job: -len(job.tests) if job.arch else 0)
     # A board keeps a core busy, while a test on the PC waits half of its time.
     jobs_a_core = 1 if any(job.arch for job in jobs) else 2
     outcomes = run_jobs(jobs, options.jobs or jobs_a_core * len(os.sched_getaffinity(0)))
