@@ -56,6 +56,18 @@ static bool add_blocks(struct marker *marker, const struct block *slots, uint64_
     return true;
 }
 
+/* The count is the program's own word, and worth memory only if it has that many slots. */
+static uint64_t likely_count(const struct marker *marker, const struct block_table *table,
+                             uint64_t slots_address)
+{
+    struct block last;
+
+    if (table->count == 0 || table->count > MIN_OF(table->capacity, UINT32_MAX))
+        return 0;
+    const uint64_t last_address = slots_address + (table->count - 1) * sizeof last;
+    return remote_read(marker->remote, last_address, &last, sizeof last) ? table->count : 0;
+}
+
 int marker_load(struct marker *marker, uint64_t table_address, struct error *err)
 {
     const uint64_t affordable =
@@ -68,7 +80,8 @@ int marker_load(struct marker *marker, uint64_t table_address, struct error *err
     if (!remote_read(marker->remote, table_address, &table, sizeof table))
         return error_set(err, "it ended before it could be searched");
 
-    bool has_room = table.count <= most && ARRAY_RESERVE(&marker->blocks, (size_t)table.count);
+    const uint64_t count = likely_count(marker, &table, address);
+    bool has_room = count <= most && ARRAY_RESERVE(&marker->blocks, (size_t)count);
     for (uint64_t i = 0; has_room && i < table.capacity && !is_late(marker); i += SLOTS_A_READ) {
         if (!remote_read(marker->remote, address, slots, sizeof slots))
             return error_set(err, "its table of blocks could not be read");
