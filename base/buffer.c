@@ -67,7 +67,9 @@ void buffer_put_le32(struct buffer *buffer, uint32_t value)
 
 void buffer_put_varint(struct buffer *buffer, uint64_t value)
 {
-    uint8_t *room = buffer_reserve(buffer, LONGEST_VARINT);
+    const bool has_room = !buffer->failed && buffer->capacity - buffer->size > LONGEST_VARINT;
+    uint8_t *room =
+        has_room ? buffer->bytes + buffer->size : buffer_reserve(buffer, LONGEST_VARINT);
     size_t length = 0;
 
     if (!room)

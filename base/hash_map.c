@@ -108,14 +108,15 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 {
     const uint8_t *at = bytes;
     uint64_t hash = mix(size);
+    uint64_t word = 0;
 
-    while (size > 0) {
-        uint64_t word = 0;
-        const size_t taken = size < sizeof word ? size : sizeof word;
-        memcpy(&word, at, taken);
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
         hash = mix(mix(hash) ^ word);
-        at += taken;
-        size -= taken;
     }
-    return hash;
+    if (size == 0)
+        return hash;
+    word = 0;
+    memcpy(&word, at, size);
+    return mix(mix(hash) ^ word);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "format/limits.h"
 
 struct stack_numbers {
     uint32_t leaf;
@@ -61,12 +60,20 @@ void segment_encoder_deinit(struct segment_encoder *encoder)
     buffer_deinit(&encoder->trailing);
     buffer_deinit(&encoder->body);
     ARRAY_DEINIT(&encoder->chained_sites);
-    ARRAY_DEINIT(&encoder->frames);
+    for (size_t i = 0; i < KEPT_PATHS; i++)
+        ARRAY_DEINIT(&encoder->paths[i].frames);
     ARRAY_DEINIT(&encoder->cpus);
+}
+
+static void forget_paths(struct segment_encoder *encoder)
+{
+    for (size_t i = 0; i < KEPT_PATHS; i++)
+        encoder->paths[i].frames.count = 0;
 }
 
 void segment_encoder_reset(struct segment_encoder *encoder)
 {
+    forget_paths(encoder);
     for_each_table(encoder, table_reset);
     encoder->chained_sites.count = 0;
     encoder->cpus.count = 0;
@@ -117,17 +124,29 @@ static uint32_t refer(struct segment_encoder *encoder, enum record_type type,
 
 /* Stacks */
 
+static uint32_t place_bits_of(const struct record_frame *frame)
+{
+    return (frame->kernel ? PLACE_KERNEL : 0U) | (frame->returns ? PLACE_RETURNS : 0U);
+}
+
+static bool shares_mapping(const struct record_frame *frame, const struct numbered_frame *other)
+{
+    const bool other_has_one = other->place >> PLACE_SHIFT != 0;
+
+    return frame->mapping ? other_has_one && frame->mapping->id == other->mapping_id
+                          : !other_has_one;
+}
+
 /* `outer` is the frame's caller, or NULL; it is often in the same mapping. */
 static uint32_t place_of(struct segment_encoder *encoder, const struct record_frame *frame,
-                         const struct placed_frame *outer)
+                         const struct numbered_frame *outer)
 {
     const uint32_t mapping =
-        outer && outer->frame->mapping == frame->mapping
+        outer && shares_mapping(frame, outer)
             ? outer->place >> PLACE_SHIFT
             : refer(encoder, RECORD_MAPPING, frame->mapping, sizeof *frame->mapping);
 
-    return mapping << PLACE_SHIFT | (frame->kernel ? PLACE_KERNEL : 0U) |
-           (frame->returns ? PLACE_RETURNS : 0U);
+    return mapping << PLACE_SHIFT | place_bits_of(frame);
 }
 
 static uint32_t address_number(struct segment_encoder *encoder, struct entry_table *table,
@@ -144,6 +163,7 @@ static uint32_t address_number(struct segment_encoder *encoder, struct entry_tab
     return table_add(encoder, table, frame->address, place);
 }
 
+/* `chained_sites` has room for it. */
 static uint32_t add_caller(struct segment_encoder *encoder, uint32_t outer, uint32_t site)
 {
     struct entry_table *table = &encoder->callers;
@@ -152,21 +172,17 @@ static uint32_t add_caller(struct segment_encoder *encoder, uint32_t outer, uint
         extends_previous ? 0 : outer,
         coding_refer(&encoder->highest_call_site, site, ADDRESS_REACH),
     };
-    uint32_t *chained_site = ARRAY_PUSH(&encoder->chained_sites);
 
     rows_add(&table->pending, row, COUNT_OF(row));
-    encoder->failed |= !chained_site;
-    if (chained_site && extends_previous)
-        *chained_site = site;
+    encoder->chained_sites.items[encoder->chained_sites.count++] = extends_previous ? site : 0;
     return LAST_STACK_END +
            (extends_previous ? ++table->count : table_add(encoder, table, site, outer));
 }
 
 static uint32_t caller_number(struct segment_encoder *encoder, uint32_t outer,
-                              const struct placed_frame *placed)
+                              const struct record_frame *frame, uint32_t place)
 {
-    const uint32_t site =
-        address_number(encoder, &encoder->call_sites, placed->frame, placed->place);
+    const uint32_t site = address_number(encoder, &encoder->call_sites, frame, place);
     const uint32_t next = outer - LAST_STACK_END; /* out of range for the other ends of a stack */
 
     if (next < encoder->chained_sites.count && encoder->chained_sites.items[next] == site)
@@ -177,46 +193,92 @@ static uint32_t caller_number(struct segment_encoder *encoder, uint32_t outer,
     return known != 0 ? LAST_STACK_END + known : add_caller(encoder, outer, site);
 }
 
-/* Gives the leaf's place. In a large program, most look-ups of addresses would miss the cache. */
-static uint32_t place_frames(struct segment_encoder *encoder, const struct record_frame *leaf)
+/* Fills `frames`, and gives their count. */
+static size_t list_callers(struct segment_encoder *encoder, const struct record_frame *leaf,
+                           uint32_t *end)
 {
-    const struct placed_frame *outer = NULL;
+    const struct record_frame *outermost = leaf;
+    size_t depth = 0;
 
-    for (size_t i = encoder->frames.count; i > 0; i--) {
-        struct placed_frame *placed = &encoder->frames.items[i - 1];
-        placed->place = place_of(encoder, placed->frame, outer);
-        hash_map_prefetch(&encoder->call_sites.numbers, placed->frame->address, placed->place);
-        outer = placed;
+    while (outermost->caller && depth + 1 < FORMAT_MAX_STACK_DEPTH) {
+        outermost = outermost->caller;
+        encoder->frames[depth++] = outermost;
     }
+
+    const bool says_no_stack = depth > 0 && outermost->end == STACK_NONE;
+    const bool is_cut = outermost->caller || outermost->end > LAST_STACK_END || says_no_stack;
+    *end = is_cut ? STACK_CUT : outermost->end;
+    return depth;
+}
+
+/* How many of the outermost callers the path has already. */
+static size_t count_shared(const struct segment_encoder *encoder, const struct caller_path *path,
+                           size_t depth)
+{
+    const size_t most = MIN_OF(depth, path->frames.count);
+
+    for (size_t i = 0; i < most; i++) {
+        const struct record_frame *frame = encoder->frames[depth - 1 - i];
+        const struct numbered_frame *known = &path->frames.items[i];
+        if (frame->address != known->address || !shares_mapping(frame, known) ||
+            place_bits_of(frame) != (known->place & (PLACE_KERNEL | PLACE_RETURNS)))
+            return i;
+    }
+    return most;
+}
+
+/* Makes the path `depth` long, and gives the leaf's place. In a large program, most look-ups of
+ * addresses would miss the cache. */
+static uint32_t place_frames(struct segment_encoder *encoder, struct caller_path *path,
+                             const struct record_frame *leaf, size_t depth)
+{
+    const size_t shared = path->frames.count;
+    const struct numbered_frame *outer = shared > 0 ? &path->frames.items[shared - 1] : NULL;
+
+    for (size_t i = shared; i < depth; i++) {
+        const struct record_frame *frame = encoder->frames[depth - 1 - i];
+        const uint32_t place = place_of(encoder, frame, outer);
+        hash_map_prefetch(&encoder->call_sites.numbers, frame->address, place);
+        path->frames.items[i] = (struct numbered_frame){
+            .address = frame->address,
+            .mapping_id = frame->mapping ? frame->mapping->id : 0,
+            .place = place,
+        };
+        outer = &path->frames.items[i];
+    }
+    path->frames.count = depth;
 
     const uint32_t leaf_place = place_of(encoder, leaf, outer);
     hash_map_prefetch(&encoder->leaves.numbers, leaf->address, leaf_place);
     return leaf_place;
 }
 
+/* `thread` is the thread's number, or 0. */
 static struct stack_numbers number_stack(struct segment_encoder *encoder,
-                                         const struct record_frame *leaf)
+                                         const struct record_frame *leaf, uint32_t thread)
 {
-    const struct record_frame *outermost = leaf;
+    struct caller_path *path = &encoder->paths[thread % KEPT_PATHS];
+    struct stack_numbers numbers = { 0 };
+    const size_t depth = list_callers(encoder, leaf, &numbers.caller);
 
-    encoder->frames.count = 0;
-    while (outermost->caller && encoder->frames.count + 1 < FORMAT_MAX_STACK_DEPTH) {
-        struct placed_frame *slot = ARRAY_PUSH(&encoder->frames);
-        encoder->failed |= !slot;
-        if (!slot)
-            break;
-        outermost = outermost->caller;
-        slot->frame = outermost;
+    if (!ARRAY_RESERVE(&path->frames, depth) ||
+        !ARRAY_RESERVE(&encoder->chained_sites, encoder->chained_sites.count + depth)) {
+        encoder->failed = true;
+        return numbers;
     }
+    const size_t shared = path->end == numbers.caller ? count_shared(encoder, path, depth) : 0;
+    path->end = numbers.caller;
+    path->frames.count = shared;
 
-    struct stack_numbers numbers = { .caller = outermost->end };
-    const bool says_no_stack = outermost != leaf && outermost->end == STACK_NONE;
-    if (outermost->caller || outermost->end > LAST_STACK_END || says_no_stack)
-        numbers.caller = STACK_CUT;
-
-    const uint32_t leaf_place = place_frames(encoder, leaf);
-    for (size_t i = encoder->frames.count; i > 0; i--)
-        numbers.caller = caller_number(encoder, numbers.caller, &encoder->frames.items[i - 1]);
+    const uint32_t leaf_place = place_frames(encoder, path, leaf, depth);
+    if (shared > 0)
+        numbers.caller = path->frames.items[shared - 1].caller;
+    for (size_t i = shared; i < depth; i++) {
+        struct numbered_frame *numbered = &path->frames.items[i];
+        numbers.caller =
+            caller_number(encoder, numbers.caller, encoder->frames[depth - 1 - i], numbered->place);
+        numbered->caller = numbers.caller;
+    }
     numbers.leaf = address_number(encoder, &encoder->leaves, leaf, leaf_place);
     return numbers;
 }
@@ -247,7 +309,7 @@ static void put_sample(struct segment_encoder *encoder, const struct record_samp
 {
     const uint32_t stored_cpu = cpu_as_stored(sample->cpu);
     const uint32_t thread = refer(encoder, RECORD_THREAD, sample->thread, sizeof *sample->thread);
-    const struct stack_numbers stack = number_stack(encoder, sample->stack);
+    const struct stack_numbers stack = number_stack(encoder, sample->stack, thread);
     struct cpu_history *history = history_of(encoder, stored_cpu);
 
     encoder->failed |= !history;
@@ -296,7 +358,7 @@ static struct stack_numbers number_pointer(struct segment_encoder *encoder,
         numbers.leaf = refer(encoder, RECORD_BINARY, schema_pointer(record, field),
                              sizeof(struct record_binary));
     else if (field->kind == FIELD_STACK)
-        numbers = number_stack(encoder, schema_pointer(record, field));
+        numbers = number_stack(encoder, schema_pointer(record, field), 0);
     return numbers;
 }
 
@@ -383,6 +445,9 @@ void segment_encoder_put(struct segment_encoder *encoder, const struct record *r
 {
     if (record->type == RECORD_HEADER)
         encoder->period_ns = record->header.period_ns;
+    /* A mapping that is stated again gets a new number. */
+    if (record->type == RECORD_MAPPING)
+        forget_paths(encoder);
     if (record->type == RECORD_SAMPLE)
         put_sample(encoder, &record->sample);
     else

@@ -5,9 +5,11 @@
 #include "base/hash_map.h"
 #include "format/coding.h"
 #include "format/column.h"
+#include "format/limits.h"
 
 enum {
-    MOST_COLUMNS = 5
+    MOST_COLUMNS = 5,
+    KEPT_PATHS = 8,
 };
 
 /* The rows of a columnar record that wait for the end of the frame. */
@@ -23,9 +25,17 @@ struct entry_table {
     struct pending_rows pending;
 };
 
-struct placed_frame {
-    const struct record_frame *frame;
+struct numbered_frame {
+    uint64_t address;
+    uint32_t mapping_id;
     uint32_t place;
+    uint32_t caller; /* the number of the stack from this frame outwards */
+};
+
+/* The callers of a stack, outermost first. A thread's next stack mostly begins the same way. */
+struct caller_path {
+    ARRAY(struct numbered_frame) frames;
+    uint32_t end; /* enum stack_end */
 };
 
 /* A zeroed encoder is at the start of a segment. */
@@ -38,10 +48,10 @@ struct segment_encoder {
      * the others are in the table's map. */
     ARRAY(uint32_t) chained_sites;
     struct pending_rows samples;
-    struct buffer leading;             /* the records that tables and samples rest on */
-    struct buffer trailing;            /* those that may rest on tables */
-    struct buffer body;                /* of the record being encoded */
-    ARRAY(struct placed_frame) frames; /* the callers of the stack being encoded */
+    struct buffer leading;                /* the records that tables and samples rest on */
+    struct buffer trailing;               /* those that may rest on tables */
+    struct buffer body;                   /* of the record being encoded */
+    struct caller_path paths[KEPT_PATHS]; /* the latest, by the thread's number */
     ARRAY(struct cpu_history) cpus;
     struct field_history history;
     uint64_t period_ns;
@@ -49,6 +59,8 @@ struct segment_encoder {
     uint64_t highest_call_site;
     uint64_t highest_caller;
     bool failed; /* memory ran out */
+    /* The callers of the stack being encoded, innermost first. */
+    const struct record_frame *frames[FORMAT_MAX_STACK_DEPTH];
 };
 
 void segment_encoder_deinit(struct segment_encoder *encoder);

@@ -12,6 +12,8 @@ enum {
     ALIGNMENT = 8,
     MOST_MIRRORS = 64,
     BATCHES_IN_HALF = 4,
+    CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 2048,
 };
 
 struct mirrors {
@@ -191,6 +193,15 @@ void event_queue_take(struct event_queue *queue)
     queue->position = 0;
 }
 
+/* Another thread wrote it long ago, and the work on this event hides the wait. */
+static void prefetch_next(const struct event_queue *queue)
+{
+    const size_t end = MIN_OF(queue->position + PREFETCH_BYTES, queue->taken.used);
+
+    for (size_t at = queue->position; at < end; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(queue->taken.bytes + at);
+}
+
 const struct event *event_queue_next(struct event_queue *queue)
 {
     if (queue->position == queue->taken.used)
@@ -201,5 +212,6 @@ const struct event *event_queue_next(struct event_queue *queue)
     queue->position += (size_t)entry->size;
     if (entry->mirrors)
         sample->stack = stack_mirror_apply(&entry->mirrors->taken, sample, &entry->changes);
+    prefetch_next(queue);
     return &entry->event;
 }

@@ -194,17 +194,23 @@ struct stack stacks_take(struct stacks *stacks, struct process *process, const s
     return stack;
 }
 
+/* `likely` is the mapping of the frame before, or NULL. */
 static const struct mapping *mapping_of(struct stacks *stacks, const struct process *process,
-                                        const struct stack_frame *frame)
+                                        const struct stack_frame *frame,
+                                        const struct mapping *likely)
 {
     /* A call can be the last instruction of its mapping. */
     const uint64_t address = frame->address - (frame->returns ? 1 : 0);
-    const struct mapping *mapping = frame->kernel ? kernel_code_find(stacks->names->kernel, address)
-                                                  : address_space_find(&process->space, address);
+    const struct mapping *mapping = likely;
 
-    if (!mapping || (!frame->kernel && mapping->record.id != frame->mapping_id))
-        return NULL;
-    binaries_identify(stacks->tasks->binaries, mapping->binary, &mapping->record);
+    if (frame->kernel || !likely || likely->record.id != frame->mapping_id ||
+        address < likely->from || address >= likely->to) {
+        mapping = frame->kernel ? kernel_code_find(stacks->names->kernel, address)
+                                : address_space_find(&process->space, address);
+        if (!mapping || (!frame->kernel && mapping->record.id != frame->mapping_id))
+            return NULL;
+        binaries_identify(stacks->tasks->binaries, mapping->binary, &mapping->record);
+    }
     carried_names_want(stacks->names, mapping->binary,
                        address - mapping->record.start + mapping->record.offset);
     return mapping;
@@ -213,10 +219,12 @@ static const struct mapping *mapping_of(struct stacks *stacks, const struct proc
 const struct record_frame *stacks_link(struct stacks *stacks, const struct process *process,
                                        const struct stack *stack)
 {
+    const struct mapping *mapping = NULL;
+
     for (size_t i = 0; i < stack->count; i++) {
         const struct stack_frame *frame = &stack->frames[i];
-        const struct mapping *mapping =
-            stacks->raw_addresses ? NULL : mapping_of(stacks, process, frame);
+        if (!stacks->raw_addresses)
+            mapping = mapping_of(stacks, process, frame, mapping);
         stacks->linked[i] = (struct record_frame){
             .caller = i + 1 < stack->count ? &stacks->linked[i + 1] : NULL,
             .mapping = mapping ? &mapping->record : NULL,

@@ -213,6 +213,58 @@ static void samples_survive_in_pieces_of_any_size(void **state)
     }
 }
 
+static void put_stack(struct writer *writer, struct recording *recording,
+                      const struct record_frame *leaf)
+{
+    const struct record record = { .type = RECORD_SAMPLE,
+                                   .sample = { .thread = threads, .stack = leaf } };
+
+    note_sample(recording, &record.sample);
+    put(writer, &record);
+}
+
+static void a_stack_that_nearly_repeats_the_last_keeps_its_difference(void **state)
+{
+    struct recording written = { 0 };
+    struct writer *writer = begin(&written);
+    struct record_mapping other = mapping;
+    struct record_frame frames[3] = {
+        { .caller = &frames[1], .mapping = &mapping, .address = 0x7f0010 },
+        { .caller = &frames[2], .mapping = &mapping, .address = 0x7f0020, .returns = true },
+        { .mapping = &mapping, .address = 0x7f0030, .end = STACK_WHOLE, .returns = true },
+    };
+    struct error err;
+
+    (void)state;
+    put_stack(writer, &written, frames);
+    frames[2].end = STACK_CUT;
+    put_stack(writer, &written, frames);
+    frames[1].returns = false;
+    put_stack(writer, &written, frames);
+    frames[2].mapping = NULL;
+    put_stack(writer, &written, frames);
+    frames[2].kernel = true;
+    put_stack(writer, &written, frames);
+    other.id++;
+    other.offset += 0x1000;
+    frames[1].mapping = &other;
+    put_stack(writer, &written, frames);
+    other.offset += 0x1000;
+    put(writer, &(struct record){ .type = RECORD_MAPPING, .mapping = other });
+    put_stack(writer, &written, frames);
+    put_stack(writer, &written, &frames[1]);
+    assert_int_equal(writer_end_segment(writer, &err), 0);
+    put_stack(writer, &written, frames);
+    end(writer);
+
+    struct recording read = read_back(written.bytes.bytes, written.bytes.size, written.bytes.size);
+    assert_int_equal(read.samples.count, written.samples.count);
+    for (size_t i = 0; i < MIN_OF(read.samples.count, written.samples.count); i++)
+        assert_int_equal(read.samples.items[i].content, written.samples.items[i].content);
+    recording_deinit(&written);
+    recording_deinit(&read);
+}
+
 static void a_cut_at_any_byte_keeps_every_whole_frame(void **state)
 {
     struct recording written = write_random(1);
@@ -444,6 +496,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_survive_in_pieces_of_any_size),
+        cmocka_unit_test(a_stack_that_nearly_repeats_the_last_keeps_its_difference),
         cmocka_unit_test(a_cut_at_any_byte_keeps_every_whole_frame),
         cmocka_unit_test(a_flipped_byte_costs_at_most_its_segment_and_is_reported),
         cmocka_unit_test(a_repeated_frame_counts_once),
