@@ -19,6 +19,12 @@ enum {
     SMALLEST_BLOCK_BYTES = 160,
     DEFLATE_LEVEL = 6,
     DEFLATE_MEMORY_LEVEL = 7,
+    /* The level's own three lengths, with fewer tries than its 128: tables of callers have long
+     * chains of near matches, and following those costs half as much time again. */
+    DEFLATE_GOOD_LENGTH = 8,
+    DEFLATE_LAZY_LENGTH = 16,
+    DEFLATE_NICE_LENGTH = 128,
+    DEFLATE_MOST_TRIES = 8,
 };
 
 struct writer {
@@ -87,6 +93,9 @@ static void compress_draft(struct writer *writer)
     const struct frame_draft *draft = &writer->draft;
     size_t done = 0;
 
+    /* Each reset undoes this. */
+    deflateTune(&writer->deflater, DEFLATE_GOOD_LENGTH, DEFLATE_LAZY_LENGTH, DEFLATE_NICE_LENGTH,
+                DEFLATE_MOST_TRIES);
     writer->payload.size = 0;
     for (size_t i = 0; i < draft->breaks.count; i++) {
         const size_t at = draft->breaks.items[i];
