@@ -137,15 +137,37 @@ bool code_call_before(const struct code_site *site, struct code_call *out)
     return false;
 }
 
+/* The code on both sides of a site, as far as a pattern can reach. */
+struct surroundings {
+    uint8_t room[2 * MAX_PATTERN_BYTES];
+    struct cursor bytes;
+    size_t before;
+};
+
+static bool shows(const struct surroundings *code, size_t back, const struct pattern *pattern)
+{
+    const size_t start = code->before - back;
+
+    return back <= code->before && start + pattern->size <= code->bytes.left &&
+           code->room[start] == (uint8_t)pattern->bytes[0] &&
+           memcmp(code->room + start, pattern->bytes, pattern->size) == 0;
+}
+
 bool code_rule_of_landmark(const struct code_site *site, struct rule *out)
 {
+    const uint64_t position = site->address - site->code->address;
+    struct surroundings code = { .before = site->returns
+                                               ? 0
+                                               : (size_t)MIN_OF(position, MAX_PATTERN_BYTES) };
+
+    code.bytes = rule_span_peek(site->code, position - code.before, code.room,
+                                code.before + MAX_PATTERN_BYTES);
     for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
         const struct landmark *landmark = &landmarks[i];
         if (landmark->set != site->set)
             continue;
-        if (!matches(site->code, site->address, &landmark->pattern) &&
-            (site->returns ||
-             !matches(site->code, site->address - landmark->second, &landmark->pattern)))
+        if (!shows(&code, 0, &landmark->pattern) &&
+            !shows(&code, landmark->second, &landmark->pattern))
             continue;
         *out = (struct rule){ .kind = landmark->signal_registers ? RULE_SIGNAL : RULE_ROOT };
         out->cfa = rule_value_plus(rule_register(rule_abi_of(site->image->machine)->sp),

@@ -53,7 +53,7 @@ static enum call_verdict judge_call(struct walk *walk, const struct walk_place *
 static bool try_link_register(struct walk *walk, const struct step_frame *frame,
                               const struct walk_place *place, struct candidate *out)
 {
-    const unsigned lr = rule_abi_of(walk->machine)->lr;
+    const unsigned lr = walk->abi->lr;
     struct code_site site;
     struct rule rule;
     uint64_t target;
@@ -62,7 +62,7 @@ static bool try_link_register(struct walk *walk, const struct step_frame *frame,
         judge_call(walk, &out->place, place, &site, &target) != CALL_NEARBY ||
         !trace_from_entry(&site, target, &rule))
         return false;
-    rule_cache_put(walk->cache, place->key, &rule, false);
+    rule_cache_put(walk->cache, place->key, walk->machine, &rule, false);
     return try_rule(walk, &rule, frame, out);
 }
 
@@ -96,7 +96,7 @@ static enum top_word try_top_word(struct walk *walk, const struct step_frame *fr
 static bool try_frame_pointer(struct walk *walk, const struct step_frame *frame,
                               const struct walk_place *place, struct candidate *out)
 {
-    const struct rule_abi *abi = rule_abi_of(walk->machine);
+    const struct rule_abi *abi = walk->abi;
     const struct rule_value record = rule_register(abi->fp);
     const uint64_t fp = frame->values[abi->fp];
     struct rule rule = { .kind = RULE_CHECKED,

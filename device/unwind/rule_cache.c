@@ -12,8 +12,8 @@ static size_t set_of(struct rule_key key)
     return (mixed >> 16) % RULE_CACHE_SETS;
 }
 
-const struct rule *rule_cache_get(const struct rule_cache *cache, struct rule_key key,
-                                  bool *follows_call)
+const struct cached_rule *rule_cache_get(const struct rule_cache *cache, struct rule_key key,
+                                         bool *follows_call)
 {
     const struct rule_cache_entry *set = cache->sets[set_of(key)];
 
@@ -27,23 +27,26 @@ const struct rule *rule_cache_get(const struct rule_cache *cache, struct rule_ke
     return NULL;
 }
 
-static uint16_t intern(struct rule_cache *cache, const struct rule *rule)
+static uint16_t intern(struct rule_cache *cache, enum rule_machine machine, const struct rule *rule)
 {
     const size_t slots = COUNT_OF(cache->rule_slots);
     size_t slot = (size_t)(hash_bytes(rule, sizeof(*rule)) % slots);
 
     for (; cache->rule_slots[slot]; slot = (slot + 1) % slots) {
         const uint16_t index = (uint16_t)(cache->rule_slots[slot] - 1);
-        if (memcmp(&cache->rules[index], rule, sizeof(*rule)) == 0)
+        const struct cached_rule *known = &cache->rules[index];
+        if (known->machine == machine && memcmp(&known->rule, rule, sizeof(*rule)) == 0)
             return index;
     }
-    cache->rules[cache->rule_count++] = *rule;
+    cache->rules[cache->rule_count++] =
+        (struct cached_rule){ fixed_frame_of(rule, machine), (uint8_t)machine, *rule };
     cache->rule_slots[slot] = (uint16_t)cache->rule_count;
     return (uint16_t)(cache->rule_count - 1);
 }
 
-const struct rule *rule_cache_put(struct rule_cache *cache, struct rule_key key,
-                                  const struct rule *rule, bool follows_call)
+const struct cached_rule *rule_cache_put(struct rule_cache *cache, struct rule_key key,
+                                         enum rule_machine machine, const struct rule *rule,
+                                         bool follows_call)
 {
     struct rule_cache_entry *set = cache->sets[set_of(key)];
 
@@ -54,6 +57,6 @@ const struct rule *rule_cache_put(struct rule_cache *cache, struct rule_key key,
                                         .offset = key.offset,
                                         .kind = key.kind,
                                         .follows_call = follows_call,
-                                        .rule = intern(cache, rule) };
+                                        .rule = intern(cache, machine, rule) };
     return &cache->rules[set[0].rule];
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "device/unwind/fixed_frame.h"
 #include "symbols/elf/rule.h"
 
 enum {
@@ -28,17 +29,24 @@ struct rule_cache_entry {
     uint16_t rule;
 };
 
+struct cached_rule {
+    struct fixed_frame fixed;
+    uint8_t machine; /* enum rule_machine */
+    struct rule rule;
+};
+
 struct rule_cache {
     struct rule_cache_entry sets[RULE_CACHE_SETS][RULE_CACHE_WAYS]; /* the newest first */
     uint16_t rule_slots[2 * RULE_CACHE_RULES];                      /* by hash: an index plus 1 */
     uint32_t rule_count;
-    struct rule rules[RULE_CACHE_RULES];
+    struct cached_rule rules[RULE_CACHE_RULES];
 };
 
 /* The results of both last until the next rule_cache_put. NULL when the key is absent. */
-const struct rule *rule_cache_get(const struct rule_cache *cache, struct rule_key key,
-                                  bool *follows_call);
-const struct rule *rule_cache_put(struct rule_cache *cache, struct rule_key key,
-                                  const struct rule *rule, bool follows_call);
+const struct cached_rule *rule_cache_get(const struct rule_cache *cache, struct rule_key key,
+                                         bool *follows_call);
+const struct cached_rule *rule_cache_put(struct rule_cache *cache, struct rule_key key,
+                                         enum rule_machine machine, const struct rule *rule,
+                                         bool follows_call);
 
 #endif

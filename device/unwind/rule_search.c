@@ -81,16 +81,24 @@ static uint64_t described_address(const struct code_site *site)
     return site->address;
 }
 
+/* No landmark on x86-64 has pushed a register, so this code need not be read from its file. */
+static bool is_surely_no_landmark(const struct code_site *site, const struct rule *described)
+{
+    return site->set == SET_AMD64 && described->kind == RULE_TRUSTED && described->count > 0 &&
+           described->cfa.kind == RULE_SUM && described->cfa.base == AMD64_SP;
+}
+
 static bool search(const struct code_site *site, bool follows_call, struct rule *out)
 {
-    if (code_rule_of_landmark(site, out))
-        return true;
     /* An address that was planted on the stack can be a root, but nothing called from there. */
     if (site->returns && !follows_call)
-        return search_frames(site->image, site->address, out) && out->kind == RULE_ROOT;
+        return code_rule_of_landmark(site, out) ||
+               (search_frames(site->image, site->address, out) && out->kind == RULE_ROOT);
     if (!search_frames(site->image, described_address(site), out))
-        return search_code(site, out);
-    if (is_misdescribed_entry(site, out))
+        return code_rule_of_landmark(site, out) || search_code(site, out);
+    if (!site->returns && is_surely_no_landmark(site, out))
+        return true;
+    if (!code_rule_of_landmark(site, out) && is_misdescribed_entry(site, out))
         *out = (struct rule){ .kind = RULE_ROOT };
     return true;
 }

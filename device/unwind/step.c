@@ -1,7 +1,5 @@
 #include "device/unwind/step.h"
 
-#include <string.h>
-
 struct step {
     const struct rule_abi *abi;
     const struct step_stack *stack;
@@ -16,13 +14,7 @@ static inline enum step_result read_word(const struct step *step, uint64_t addre
 
     if (position >= step->stack->size || step->stack->size - position < step->abi->word_size)
         return address < step->stack->address ? STEP_FAILED : STEP_NEEDS_STACK;
-    if (step->abi->word_size == sizeof(*out)) {
-        memcpy(out, step->stack->bytes + position, sizeof(*out));
-    } else {
-        uint32_t word;
-        memcpy(&word, step->stack->bytes + position, sizeof(word));
-        *out = word;
-    }
+    *out = step_word_at(step->stack->bytes + position, step->abi->word_size);
     return STEP_DONE;
 }
 

@@ -1,11 +1,12 @@
-/* Applies a rule: from the registers of one frame to those of its caller. This is the fast part of
- * unwinding. It allocates nothing, calls nothing and reads only the stack that it is given. */
+/* Applies a rule: from the registers of one frame to those of its caller. It allocates nothing,
+ * calls nothing and reads only the stack that it is given. */
 #ifndef DEVICE_UNWIND_STEP_H
 #define DEVICE_UNWIND_STEP_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "symbols/elf/rule.h"
 
@@ -28,6 +29,20 @@ enum step_result {
     STEP_FAILED,      /* the rule needs what is not known, or leads no further up the stack */
     STEP_NEEDS_STACK, /* it needs more of the stack */
 };
+
+/* A word of 4 or 8 bytes in a copy of a stack. */
+static inline uint64_t step_word_at(const uint8_t *bytes, size_t word_size)
+{
+    uint64_t wide;
+    uint32_t narrow;
+
+    if (word_size == sizeof(wide)) {
+        memcpy(&wide, bytes, sizeof(wide));
+        return wide;
+    }
+    memcpy(&narrow, bytes, sizeof(narrow));
+    return narrow;
+}
 
 /* Turns `frame` into its caller, or leaves it as it is. */
 enum step_result step_apply(const struct rule *rule, const struct step_stack *stack,

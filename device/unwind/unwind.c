@@ -57,7 +57,7 @@ static bool can_be_caller(const struct walk_place *place, bool is_from_table)
 static bool climb(struct walk *walk, struct step_frame *frame, struct walk_place *place,
                   enum unwind_end *end)
 {
-    const unsigned sp = rule_abi_of(walk->machine)->sp;
+    const unsigned sp = walk->abi->sp;
     const uint64_t callee_sp = frame->values[sp];
     const bool in_call = !frame->interrupted;
     uint8_t kind = place->rule->kind;
@@ -70,7 +70,9 @@ static bool climb(struct walk *walk, struct step_frame *frame, struct walk_place
         fallback_recover_sp(place->rule, frame);
         kind = RULE_CHECKED;
     }
-    const enum step_result result = step_apply(place->rule, &walk->stack, frame);
+    const enum step_result result = fixed_frame_leave(place->fixed, &walk->stack, frame)
+                                        ? STEP_DONE
+                                        : step_apply(place->rule, &walk->stack, frame);
     *end = end_of(result);
     if (result != STEP_DONE)
         return false;
@@ -104,6 +106,7 @@ static struct walk start_walk(struct unwinder *unwinder, void *process, enum rul
         .cache = &unwinder->cache,
         .process = process,
         .machine = machine,
+        .abi = rule_abi_of(machine),
     };
 }
 

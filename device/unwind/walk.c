@@ -46,21 +46,30 @@ bool walk_site(struct walk *walk, const struct walk_place *place, struct code_si
            rule_search_site(image, place->key.offset, (enum site_kind)place->key.kind, out);
 }
 
-static void find_rule(struct walk *walk, struct walk_place *place)
+static const struct cached_rule *search_rule(struct walk *walk, struct walk_place *place)
 {
-    static const struct rule no_rule = { .kind = RULE_NONE };
     struct code_site site;
     struct rule rule;
 
-    place->rule =
+    if (!walk_site(walk, place, &site))
+        return NULL;
+    place->follows_call = rule_search(&site, &rule);
+    return rule_cache_put(walk->cache, place->key, walk->machine, &rule, place->follows_call);
+}
+
+static void find_rule(struct walk *walk, struct walk_place *place)
+{
+    static const struct cached_rule no_rule = { .rule.kind = RULE_NONE };
+    const struct cached_rule *found =
         place->key.binary ? rule_cache_get(walk->cache, place->key, &place->follows_call) : NULL;
-    if (!place->rule && walk_site(walk, place, &site)) {
-        place->follows_call = rule_search(&site, &rule);
-        place->rule = rule_cache_put(walk->cache, place->key, &rule, place->follows_call);
-    }
-    place->readable = place->rule != NULL;
-    if (!place->rule)
-        place->rule = &no_rule;
+
+    if (!found)
+        found = search_rule(walk, place);
+    place->readable = found != NULL;
+    if (!found)
+        found = &no_rule;
+    place->rule = &found->rule;
+    place->fixed = &found->fixed;
 }
 
 bool walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct walk_place *out)

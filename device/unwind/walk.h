@@ -20,6 +20,7 @@ struct walk {
     struct rule_cache *cache;
     void *process;
     enum rule_machine machine;
+    const struct rule_abi *abi;
     struct step_stack stack;
     struct unwind_mapping mappings[WALK_MAPPINGS]; /* the latest answers of the host */
     size_t mapping_count;
@@ -29,9 +30,10 @@ struct walk {
 struct walk_place {
     uint64_t address; /* without Thumb or authentication bits */
     struct unwind_mapping mapping;
-    struct rule_key key;     /* with `binary` 0 where there is no file to look at */
-    const struct rule *rule; /* lasts until the next place is located; never NULL */
-    bool readable;           /* the code could be looked at */
+    struct rule_key key;             /* with `binary` 0 where there is no file to look at */
+    const struct rule *rule;         /* lasts until the next place is located; never NULL */
+    const struct fixed_frame *fixed; /* the same rule, if it has that form; never NULL */
+    bool readable;                   /* the code could be looked at */
     bool follows_call;
 };
 

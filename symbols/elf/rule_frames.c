@@ -7,6 +7,7 @@
 
 enum {
     HEAD_BYTES = 80, /* more than the fields before an entry's instructions ever take */
+    HELD_ROWS = 64,
     ENCODING_FORMAT = 0x0f,
     ENCODING_BASE = 0x70,
 };
@@ -250,46 +251,76 @@ bool rule_frames_build_index(struct rule_frames *frames, size_t max_entries, str
     return true;
 }
 
-static int32_t read_row_field(const struct rule_frames *frames, uint64_t row, uint64_t field)
+/* The rows that a search has yet to tell apart. The last few are read in one go. */
+struct row_search {
+    const struct rule_frames *frames;
+    uint64_t low;
+    uint64_t high;
+    uint64_t first_held;
+    size_t held;
+    uint8_t rows[HELD_ROWS][RULE_FRAMES_ROW_BYTES];
+};
+
+static void hold_rows(struct row_search *search)
 {
-    const uint64_t place = frames->rows.address + row * RULE_FRAMES_ROW_BYTES + 4 * field;
+    const uint64_t first = search->low > 0 ? search->low - 1 : 0;
+    const uint64_t count = search->high - first;
+
+    if (search->held == 0 && count <= HELD_ROWS &&
+        rule_span_read(&search->frames->rows, first * RULE_FRAMES_ROW_BYTES, search->rows,
+                       (size_t)count * RULE_FRAMES_ROW_BYTES)) {
+        search->first_held = first;
+        search->held = (size_t)count;
+    }
+}
+
+static int32_t read_row_field(struct row_search *search, uint64_t row, size_t field)
+{
+    const struct rule_span *rows = &search->frames->rows;
+    const uint64_t place = rows->address + row * RULE_FRAMES_ROW_BYTES + 4 * field;
     uint32_t word;
 
-    return rule_span_number_at(&frames->rows, place, 4, &word) ? (int32_t)word : INT32_MAX;
+    hold_rows(search);
+    if (row - search->first_held < search->held) {
+        struct cursor held = cursor_over(search->rows[row - search->first_held] + 4 * field, 4);
+        return (int32_t)cursor_le32(&held);
+    }
+    return rule_span_number_at(rows, place, 4, &word) ? (int32_t)word : INT32_MAX;
 }
 
 /* `node` numbers the row in the tree of all searches, from 1 at its root. */
-static uint64_t start_of_row(const struct rule_frames *frames, uint64_t row, uint64_t node)
+static uint64_t start_of_row(struct row_search *search, uint64_t row, uint64_t node)
 {
+    const struct rule_frames *frames = search->frames;
     int32_t unkept = 0;
     int32_t *start =
         frames->guide && node < RULE_FRAMES_GUIDE_SLOTS ? &frames->guide[node] : &unkept;
 
     if (*start == 0)
-        *start = read_row_field(frames, row, 0);
+        *start = read_row_field(search, row, 0);
     return frames->address_base + (uint64_t)(int64_t)*start;
 }
 
 bool rule_frames_find(const struct rule_frames *frames, uint64_t address,
                       struct rule_description *out)
 {
-    uint64_t low = 0;
-    uint64_t high = frames->rows.size / RULE_FRAMES_ROW_BYTES;
+    struct row_search search = { .frames = frames,
+                                 .high = frames->rows.size / RULE_FRAMES_ROW_BYTES };
     struct entry entry;
 
-    for (uint64_t node = 1; low < high;) {
-        const uint64_t middle = low + (high - low) / 2;
-        const bool at_or_after = start_of_row(frames, middle, node) <= address;
+    for (uint64_t node = 1; search.low < search.high;) {
+        const uint64_t middle = search.low + (search.high - search.low) / 2;
+        const bool at_or_after = start_of_row(&search, middle, node) <= address;
         if (at_or_after)
-            low = middle + 1;
+            search.low = middle + 1;
         else
-            high = middle;
+            search.high = middle;
         node = 2 * node + at_or_after;
     }
-    if (low == 0)
+    if (search.low == 0)
         return false;
 
-    const int64_t position = read_row_field(frames, low - 1, 1);
+    const int64_t position = read_row_field(&search, search.low - 1, 1);
     return entry_open(&entry, frames, frames->position_base + (uint64_t)position) &&
            read_description(frames, &entry, out) && address - out->start < out->length;
 }

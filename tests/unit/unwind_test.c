@@ -102,6 +102,21 @@ static void an_early_return_leaves_the_later_rules_as_they_were(void **state)
     assert_chain_from(f, AT(EXTRA + 4), 1024);
 }
 
+static void a_remembered_offset_outlasts_those_that_follow_it(void **state)
+{
+    struct fixture *f = chain(state);
+
+    /* Frames of 32 and 16 bytes; that one is remembered, and back after 40 and 8. Then 24. */
+    FIXTURE_DESCRIBE(f, EXTRA, 6,
+                     "\x0e\x20\x41\x0e\x10\x41\x0a\x0e\x28\x41\x0e\x08\x41\x0b\x41\x0e\x18");
+    assert_chain_from(f, AT(EXTRA + 5), 1016);
+    assert_chain_from(f, AT(EXTRA + 4), 1024);
+    assert_chain_from(f, AT(EXTRA + 3), 1032);
+    assert_chain_from(f, AT(EXTRA + 2), 1000);
+    assert_chain_from(f, AT(EXTRA + 1), 1024);
+    assert_chain_from(f, AT(EXTRA), 1008);
+}
+
 static void put_signal_frame(struct fixture *f, uint64_t interrupted_sp)
 {
     fixture_code(f, EXTRA, "48 c7 c0 0000000f 0f 05");
@@ -119,6 +134,16 @@ static void a_signal_frame_leads_to_the_interrupted_instruction(void **state)
     ASSERT_STACK(f, UNWIND_WHOLE, AT(LEAF), AT(EXTRA), AT(LEAF), AT(IN_MIDDLE), AT(IN_ROOT));
     assert_false(f->frames[1].returns);
     assert_false(f->frames[2].returns);
+    fixture_unwind(f, AT(EXTRA + 7), 8);
+    ASSERT_STACK(f, UNWIND_WHOLE, AT(EXTRA + 7), AT(LEAF), AT(IN_MIDDLE), AT(IN_ROOT));
+}
+
+static void a_signal_return_is_known_despite_a_table_that_calls_it_a_function(void **state)
+{
+    struct fixture *f = chain(state);
+
+    put_signal_frame(f, STACK(1032));
+    FIXTURE_DESCRIBE(f, EXTRA, 9, "");
     fixture_unwind(f, AT(EXTRA + 7), 8);
     ASSERT_STACK(f, UNWIND_WHOLE, AT(EXTRA + 7), AT(LEAF), AT(IN_MIDDLE), AT(IN_ROOT));
 }
@@ -370,7 +395,9 @@ int main(void)
         FIXTURE_TEST(a_popped_frame_pointer_still_serves_the_caller),
         FIXTURE_TEST(expressions_describe_stubs_and_realigned_stacks),
         FIXTURE_TEST(an_early_return_leaves_the_later_rules_as_they_were),
+        FIXTURE_TEST(a_remembered_offset_outlasts_those_that_follow_it),
         FIXTURE_TEST(a_signal_frame_leads_to_the_interrupted_instruction),
+        FIXTURE_TEST(a_signal_return_is_known_despite_a_table_that_calls_it_a_function),
         FIXTURE_TEST(a_signal_frame_that_points_at_itself_ends),
         FIXTURE_TEST(each_cut_has_its_reason),
         FIXTURE_TEST(without_tables_the_frame_pointer_and_the_top_word_serve),
