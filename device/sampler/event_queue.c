@@ -5,15 +5,15 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/prefetch.h"
 #include "base/thread.h"
 #include "device/sampler/stack_mirror.h"
 
 enum {
     ALIGNMENT = 8,
     MOST_MIRRORS = 64,
-    BATCHES_IN_HALF = 4,
-    CACHE_LINE_BYTES = 64,
-    PREFETCH_BYTES = 2048,
+    BATCHES_IN_HALF = 3,
+    USUAL_ENTRY_BYTES = 2048,
 };
 
 struct mirrors {
@@ -34,13 +34,14 @@ struct half {
     bool is_urgent;
 };
 
-/* One half fills while the other is read. Each starts again from its first byte, so only the pages
- * that a backlog really needed are ever resident. */
+/* One half fills while the other is read. Each starts again from its first byte, and the spare one
+ * fills only while the main one is read, so only the pages of one batch are usually resident. */
 struct event_queue {
     pthread_mutex_t lock;
     struct half filling;
     struct half taken;
     size_t position; /* in `taken` */
+    bool spare_is_filling;
     size_t capacity;
     int wakeup_fd;
     struct mirrors *mirrors[MOST_MIRRORS]; /* by CPU, made at their first use */
@@ -181,29 +182,28 @@ int event_queue_descriptor(const struct event_queue *queue)
     return queue->wakeup_fd;
 }
 
-void event_queue_take(struct event_queue *queue)
+static void swap_halves(struct event_queue *queue)
 {
     const struct half emptied = { .bytes = queue->taken.bytes };
 
-    wakeup_clear(queue->wakeup_fd);
     pthread_mutex_lock(&queue->lock);
     queue->taken = queue->filling;
     queue->filling = emptied;
     pthread_mutex_unlock(&queue->lock);
     queue->position = 0;
+    queue->spare_is_filling = !queue->spare_is_filling;
 }
 
-/* Another thread wrote it long ago, and the work on this event hides the wait. */
-static void prefetch_next(const struct event_queue *queue)
+void event_queue_take(struct event_queue *queue)
 {
-    const size_t end = MIN_OF(queue->position + PREFETCH_BYTES, queue->taken.used);
-
-    for (size_t at = queue->position; at < end; at += CACHE_LINE_BYTES)
-        __builtin_prefetch(queue->taken.bytes + at);
+    wakeup_clear(queue->wakeup_fd);
+    swap_halves(queue);
 }
 
 const struct event *event_queue_next(struct event_queue *queue)
 {
+    if (queue->position == queue->taken.used && queue->spare_is_filling)
+        swap_halves(queue);
     if (queue->position == queue->taken.used)
         return NULL;
 
@@ -212,6 +212,7 @@ const struct event *event_queue_next(struct event_queue *queue)
     queue->position += (size_t)entry->size;
     if (entry->mirrors)
         sample->stack = stack_mirror_apply(&entry->mirrors->taken, sample, &entry->changes);
-    prefetch_next(queue);
+    prefetch_bytes(queue->taken.bytes + queue->position,
+                   MIN_OF(queue->taken.used - queue->position, USUAL_ENTRY_BYTES));
     return &entry->event;
 }

@@ -19,7 +19,8 @@ bool event_queue_push(struct event_queue *queue, const struct event *event);
 void event_queue_announce(struct event_queue *queue);
 
 int event_queue_descriptor(const struct event_queue *queue);
-/* Takes all the events that wait, for event_queue_next to give one by one, to the last. */
+/* Takes all the events that wait, for event_queue_next to give one by one, to the last. Some that
+ * come meanwhile may follow them. */
 void event_queue_take(struct event_queue *queue);
 /* Borrowed until the next call. NULL after the last. */
 const struct event *event_queue_next(struct event_queue *queue);

@@ -115,9 +115,10 @@ static bool push_throttle(struct perf_drain *drain, size_t index, uint64_t end_n
     return true;
 }
 
-static bool push_record(struct perf_drain *drain, size_t index, const uint8_t *record)
+static bool push_record(struct perf_drain *drain, size_t index, size_t size)
 {
     const struct perf_channel *channel = &drain->events->channels.items[index];
+    const uint8_t *record = perf_ring_record(&channel->ring, size, drain->scratch);
     struct channel_state *state = &drain->states[index];
     struct perf_decoded decoded;
     struct event *event = &decoded.event;
@@ -127,6 +128,9 @@ static bool push_record(struct perf_drain *drain, size_t index, const uint8_t *r
     /* The recorder's own waits are not stored, so their stacks need not crowd the queue. */
     if (event->kind == EVENT_WAIT_STACK && event->pid == drain->own_pid)
         return true;
+    if (event->kind == EVENT_SAMPLE && event->sample.stack)
+        perf_ring_prefetch(&channel->ring, size,
+                           (size_t)(event->sample.stack - record) + event->sample.stack_size);
     event->cpu = channel->cpu;
     event->attachment = hash_map_get(&drain->events->attachments, decoded.event_id, 0);
     if (event->kind == EVENT_LOSS)
@@ -163,8 +167,7 @@ static bool take_record(struct perf_drain *drain, size_t index)
     } else if (header.type == PERF_RECORD_UNTHROTTLE) {
         if (!push_throttle(drain, index, state->next_ns))
             return false;
-    } else if (!push_record(drain, index,
-                            perf_ring_record(&channel->ring, header.size, drain->scratch))) {
+    } else if (!push_record(drain, index, header.size)) {
         return false;
     }
     state->last_ns = state->next_ns;

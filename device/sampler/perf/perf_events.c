@@ -88,7 +88,7 @@ static int open_ring(struct perf_channel *channel, size_t bytes)
     const uint32_t size = perf_ring_size(bytes, (size_t)sysconf(_SC_PAGESIZE));
     /* A mapping wakes us at once, to open its file while the process lives. */
     const struct perf_event_attr attr =
-        perf_layout_ring_owner(channel->stream == STREAM_TASKS ? 1 : size / 4 + size / 16);
+        perf_layout_ring_owner(channel->stream == STREAM_TASKS ? 1 : size / 2);
 
     channel->owner_fd = perf_layout_open(&attr, 0, (int32_t)channel->cpu);
     return channel->owner_fd < 0 ? -1 : perf_ring_map(&channel->ring, channel->owner_fd, size);

@@ -5,6 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/prefetch.h"
+
 static size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -81,6 +84,16 @@ const uint8_t *perf_ring_record(const struct perf_ring *ring, size_t size,
     memcpy(scratch, ring->data + start, before_end);
     memcpy(scratch + before_end, ring->data, size - before_end);
     return scratch;
+}
+
+void perf_ring_prefetch(const struct perf_ring *ring, size_t size, size_t used)
+{
+    const size_t start = position_of(ring, size);
+
+    if (ring->head - ring->tail < 2 * size)
+        return;
+    prefetch_bytes(ring->data + position_of(ring, 2 * size - 1), 1);
+    prefetch_bytes(ring->data + start, MIN_OF(used, ring->size - start));
 }
 
 void perf_ring_release(struct perf_ring *ring, size_t size)

@@ -36,6 +36,9 @@ uint64_t perf_ring_word(const struct perf_ring *ring, size_t offset);
 /* The next record's `size` bytes: in place, or joined in `scratch` where the ring wraps. */
 const uint8_t *perf_ring_record(const struct perf_ring *ring, size_t size,
                                 uint8_t scratch[PERF_RECORD_MOST_BYTES]);
+/* Starts to fetch the record after the next, if it is there: its first `used` bytes and its last
+ * word, on the guess that both records are `size` bytes long. */
+void perf_ring_prefetch(const struct perf_ring *ring, size_t size, size_t used);
 /* Gives the next record's room back to the kernel. */
 void perf_ring_release(struct perf_ring *ring, size_t size);
 
