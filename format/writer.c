@@ -24,7 +24,7 @@ enum {
     DEFLATE_GOOD_LENGTH = 8,
     DEFLATE_LAZY_LENGTH = 16,
     DEFLATE_NICE_LENGTH = 128,
-    DEFLATE_MOST_TRIES = 8,
+    DEFLATE_MOST_TRIES = 4, /* zlib divides this by four, and takes 0 for no limit */
 };
 
 struct writer {
