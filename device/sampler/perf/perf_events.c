@@ -83,12 +83,19 @@ static void close_ring(struct perf_channel *channel)
     file_close(&channel->owner_fd);
 }
 
+/* A mapping wakes us at once, to open its file while the process lives. A wake-up costs as much as
+ * many samples, but a small ring, or one for bursts of waits, needs more time in hand. */
+static uint32_t wake_bytes(enum perf_stream stream, uint32_t size)
+{
+    if (stream == STREAM_TASKS)
+        return 1;
+    return stream == STREAM_SAMPLES && size >= STACK_RING_BYTES ? size / 2 : size / 4 + size / 16;
+}
+
 static int open_ring(struct perf_channel *channel, size_t bytes)
 {
     const uint32_t size = perf_ring_size(bytes, (size_t)sysconf(_SC_PAGESIZE));
-    /* A mapping wakes us at once, to open its file while the process lives. */
-    const struct perf_event_attr attr =
-        perf_layout_ring_owner(channel->stream == STREAM_TASKS ? 1 : size / 2);
+    const struct perf_event_attr attr = perf_layout_ring_owner(wake_bytes(channel->stream, size));
 
     channel->owner_fd = perf_layout_open(&attr, 0, (int32_t)channel->cpu);
     return channel->owner_fd < 0 ? -1 : perf_ring_map(&channel->ring, channel->owner_fd, size);
