@@ -43,7 +43,7 @@ struct cfi_cache {
     struct cfi_answer answers[CFI_CACHE_ANSWERS];
 };
 
-/* All three give NULL for what is not kept. An answer lasts until the next is put. */
+/* These three give NULL for what is not kept. An answer lasts until the next is put. */
 const struct cfi_answer *cfi_cache_answer_at(const struct cfi_cache *cache, uint32_t table,
                                              uint64_t address);
 const struct cfi_answer *cfi_cache_answer_to(const struct cfi_cache *cache,

@@ -156,12 +156,11 @@ static bool shows(const struct surroundings *code, size_t back, const struct pat
 bool code_rule_of_landmark(const struct code_site *site, struct rule *out)
 {
     const uint64_t position = site->address - site->code->address;
-    struct surroundings code = { .before = site->returns
-                                               ? 0
-                                               : (size_t)MIN_OF(position, MAX_PATTERN_BYTES) };
+    const size_t before = site->returns ? 0 : (size_t)MIN_OF(position, MAX_PATTERN_BYTES);
+    struct surroundings code = { .before = before };
 
-    code.bytes = rule_span_peek(site->code, position - code.before, code.room,
-                                code.before + MAX_PATTERN_BYTES);
+    code.bytes =
+        rule_span_peek(site->code, position - before, code.room, before + MAX_PATTERN_BYTES);
     for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
         const struct landmark *landmark = &landmarks[i];
         if (landmark->set != site->set)
