@@ -15,7 +15,8 @@ void buffer_deinit(struct buffer *buffer)
     *buffer = (struct buffer){ 0 };
 }
 
-uint8_t *buffer_reserve(struct buffer *buffer, size_t extra)
+/* Inline, since a call would cost more than putting a varint does. */
+static inline uint8_t *reserve(struct buffer *buffer, size_t extra)
 {
     if (buffer->failed || extra >= SIZE_MAX - buffer->size) {
         buffer->failed = true;
@@ -28,6 +29,11 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t extra)
         return NULL;
     }
     return buffer->bytes + buffer->size;
+}
+
+uint8_t *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+    return reserve(buffer, extra);
 }
 
 void buffer_consume(struct buffer *buffer, size_t count)
@@ -67,9 +73,7 @@ void buffer_put_le32(struct buffer *buffer, uint32_t value)
 
 void buffer_put_varint(struct buffer *buffer, uint64_t value)
 {
-    const bool has_room = !buffer->failed && buffer->capacity - buffer->size > LONGEST_VARINT;
-    uint8_t *room =
-        has_room ? buffer->bytes + buffer->size : buffer_reserve(buffer, LONGEST_VARINT);
+    uint8_t *room = reserve(buffer, LONGEST_VARINT);
     size_t length = 0;
 
     if (!room)

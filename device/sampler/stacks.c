@@ -195,24 +195,33 @@ struct stack stacks_take(struct stacks *stacks, struct process *process, const s
 }
 
 /* `likely` is the mapping of the frame before, or NULL. */
+static const struct mapping *find_identified(struct stacks *stacks, const struct process *process,
+                                             const struct stack_frame *frame, uint64_t address,
+                                             const struct mapping *likely)
+{
+    if (!frame->kernel && likely && likely->record.id == frame->mapping_id &&
+        address >= likely->from && address < likely->to)
+        return likely;
+
+    const struct mapping *mapping = frame->kernel ? kernel_code_find(stacks->names->kernel, address)
+                                                  : address_space_find(&process->space, address);
+    if (!mapping || (!frame->kernel && mapping->record.id != frame->mapping_id))
+        return NULL;
+    binaries_identify(stacks->tasks->binaries, mapping->binary, &mapping->record);
+    return mapping;
+}
+
 static const struct mapping *mapping_of(struct stacks *stacks, const struct process *process,
                                         const struct stack_frame *frame,
                                         const struct mapping *likely)
 {
     /* A call can be the last instruction of its mapping. */
     const uint64_t address = frame->address - (frame->returns ? 1 : 0);
-    const struct mapping *mapping = likely;
+    const struct mapping *mapping = find_identified(stacks, process, frame, address, likely);
 
-    if (frame->kernel || !likely || likely->record.id != frame->mapping_id ||
-        address < likely->from || address >= likely->to) {
-        mapping = frame->kernel ? kernel_code_find(stacks->names->kernel, address)
-                                : address_space_find(&process->space, address);
-        if (!mapping || (!frame->kernel && mapping->record.id != frame->mapping_id))
-            return NULL;
-        binaries_identify(stacks->tasks->binaries, mapping->binary, &mapping->record);
-    }
-    carried_names_want(stacks->names, mapping->binary,
-                       address - mapping->record.start + mapping->record.offset);
+    if (mapping)
+        carried_names_want(stacks->names, mapping->binary,
+                           address - mapping->record.start + mapping->record.offset);
     return mapping;
 }
 

@@ -99,6 +99,14 @@ struct row_place {
     uint64_t ahead;  /* 0 in the last row */
 };
 
+static void advance(struct row_place *place, uint64_t units)
+{
+    if (units > place->behind)
+        place->ahead = units - place->behind;
+    else
+        place->behind -= units;
+}
+
 /* The instructions that are kept, written over those that were read. */
 struct screen {
     uint8_t *bytes;
@@ -148,13 +156,9 @@ static bool screen_instructions(struct screen *screen, size_t size, struct row_p
         const uint8_t *start = program.at;
         if (!skip_operands(&program, cursor_u8(&program)))
             return false;
-
-        const uint64_t units = advances(*start) ? advance_of(start) : 0;
-        if (units > place->behind)
-            place->ahead = units - place->behind;
-        else
-            place->behind -= units;
-        if (!advances(*start) && !screen_one(screen, start, program.at))
+        if (advances(*start))
+            advance(place, advance_of(start));
+        else if (!screen_one(screen, start, program.at))
             return false;
     }
     return true;

@@ -139,8 +139,8 @@ bool code_call_before(const struct code_site *site, struct code_call *out)
 
 /* The code on both sides of a site, as far as a pattern can reach. */
 struct surroundings {
-    uint8_t room[2 * MAX_PATTERN_BYTES];
-    struct cursor bytes;
+    uint8_t bytes[2 * MAX_PATTERN_BYTES];
+    size_t size;
     size_t before;
 };
 
@@ -148,9 +148,9 @@ static bool shows(const struct surroundings *code, size_t back, const struct pat
 {
     const size_t start = code->before - back;
 
-    return back <= code->before && start + pattern->size <= code->bytes.left &&
-           code->room[start] == (uint8_t)pattern->bytes[0] &&
-           memcmp(code->room + start, pattern->bytes, pattern->size) == 0;
+    return back <= code->before && start + pattern->size <= code->size &&
+           code->bytes[start] == (uint8_t)pattern->bytes[0] &&
+           memcmp(code->bytes + start, pattern->bytes, pattern->size) == 0;
 }
 
 bool code_rule_of_landmark(const struct code_site *site, struct rule *out)
@@ -159,8 +159,8 @@ bool code_rule_of_landmark(const struct code_site *site, struct rule *out)
     const size_t before = site->returns ? 0 : (size_t)MIN_OF(position, MAX_PATTERN_BYTES);
     struct surroundings code = { .before = before };
 
-    code.bytes =
-        rule_span_peek(site->code, position - before, code.room, before + MAX_PATTERN_BYTES);
+    code.size =
+        rule_span_peek(site->code, position - before, code.bytes, before + MAX_PATTERN_BYTES).left;
     for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
         const struct landmark *landmark = &landmarks[i];
         if (landmark->set != site->set)

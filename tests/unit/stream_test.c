@@ -14,6 +14,7 @@
 #include "format/reader.h"
 #include "format/schema.h"
 #include "format/writer.h"
+#include "tests/unit/random.h"
 
 enum {
     SEGMENTS = 3,
@@ -55,12 +56,6 @@ static void recording_deinit(struct recording *recording)
     buffer_deinit(&recording->bytes);
     ARRAY_DEINIT(&recording->frame_ends);
     ARRAY_DEINIT(&recording->samples);
-}
-
-static uint64_t next_random(uint64_t *state)
-{
-    *state = *state * UINT64_C(6364136223846793005) + 1;
-    return *state >> 33;
 }
 
 static void note_sample(struct recording *recording, const struct record_sample *sample)

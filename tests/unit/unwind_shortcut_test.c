@@ -10,10 +10,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "device/unwind/cfi.h"
 #include "device/unwind/image.h"
 #include "device/unwind/rule_cache.h"
+#include "tests/unit/random.h"
 
 enum {
     TRIALS = 200000,
@@ -23,8 +23,7 @@ enum {
 
 static uint32_t random_below(uint64_t *state, uint32_t limit)
 {
-    *state = *state * UINT64_C(6364136223846793005) + 1;
-    return (uint32_t)(*state >> 33) % limit;
+    return (uint32_t)(next_random(state) % limit);
 }
 
 static bool rarely(uint64_t *seed)
